@@ -1,0 +1,14 @@
+cmake_minimum_required(VERSION 3.18)
+project(cudashim VERSION 0.1.0 DESCRIPTION "Link it instead of CUDA; it finds the right libraries or runs on the CPU"
+        LANGUAGES C ASM)
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/tools/cmake")
+include(BuildSettings)
+include(NvidiaHeaders)
+
+add_subdirectory(shim/cpu)
+
+if(CUDASHIM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

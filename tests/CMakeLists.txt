@@ -1,0 +1,26 @@
+if(NOT CMOCKA_FOUND)
+  message(FATAL_ERROR "The tests need cmocka: run tools/setup, or pass -DCUDASHIM_TESTS=OFF.")
+endif()
+
+# add_cmocka_test(NAME SOURCES ... [LIBRARIES ...] [ENVIRONMENT ...] [LABELS ...])
+function(add_cmocka_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;ENVIRONMENT;LABELS")
+  add_executable(${name} ${arg_SOURCES})
+  target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/shim" "${PROJECT_SOURCE_DIR}/tests")
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} PkgConfig::CMOCKA Threads::Threads m)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${arg_ENVIRONMENT}" LABELS "${arg_LABELS}" TIMEOUT 300)
+endfunction()
+
+# A test that calls CUDA as a program does, and is served by the CPU module.
+function(add_cpu_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;ENVIRONMENT")
+  add_cmocka_test(${name} SOURCES ${arg_SOURCES} LIBRARIES cudashim_cpu nvidia_headers ${arg_LIBRARIES}
+                  ENVIRONMENT SHIM_BACKEND=cpu SHIM_LOG=off ${arg_ENVIRONMENT} LABELS cpu)
+endfunction()
+
+foreach(part conformance cpu/runtime cpu/blas cpu/dnn cpu/rand cpu/kernel)
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt")
+    add_subdirectory(${part})
+  endif()
+endforeach()
