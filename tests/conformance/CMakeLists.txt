@@ -1,0 +1,48 @@
+# The conformance suite: programs that make the same calls on any backend, held to recordings of a real GPU.
+add_library(conformance STATIC conformance.c)
+target_include_directories(conformance PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(conformance PUBLIC Threads::Threads m)
+
+add_executable(conformance_self_test self_test.c)
+target_link_libraries(conformance_self_test PRIVATE conformance)
+add_test(NAME conformance_self_test
+         COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/self_test.sh" $<TARGET_FILE:conformance_self_test> self_test.txt)
+
+set(CUDASHIM_NVIDIA_LIBRARIES /usr/local/cuda/lib64 CACHE PATH "NVIDIA's libraries, for making recordings")
+add_custom_target(conformance_recorders)
+
+# add_conformance(NAME SOURCES ... [LIBRARIES ...] [ENVIRONMENT ...]) makes conformance_NAME, a test of it on the CPU
+# against NAME.txt beside the caller, and, on request, record_NAME: the same program on NVIDIA's own libraries.
+function(add_conformance name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;ENVIRONMENT")
+  add_executable(conformance_${name} ${arg_SOURCES})
+  add_executable(record_${name} EXCLUDE_FROM_ALL ${arg_SOURCES})
+  foreach(target conformance_${name} record_${name})
+    set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C
+                          RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/conformance")
+    target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/shim" "${PROJECT_SOURCE_DIR}/tests")
+    target_link_libraries(${target} PRIVATE conformance nvidia_headers ${arg_LIBRARIES})
+  endforeach()
+  target_link_libraries(conformance_${name} PRIVATE $<IF:$<TARGET_EXISTS:cudashim>,cudashim,cudashim_cpu>)
+
+  # The toolkit's stub of the driver is for linking only, so it stays out of the run path.
+  target_link_options(record_${name} PRIVATE "-L${CUDASHIM_NVIDIA_LIBRARIES}" "-L${CUDASHIM_NVIDIA_LIBRARIES}/stubs"
+                      "LINKER:--as-needed,-rpath,${CUDASHIM_NVIDIA_LIBRARIES}")
+  target_link_libraries(record_${name} PRIVATE -lcudart -lcublas -lcublasLt -lcudnn -lcurand -lcuda)
+  add_dependencies(conformance_recorders record_${name})
+
+  set(recording "${CMAKE_CURRENT_SOURCE_DIR}/${name}.txt")
+  add_test(NAME conformance_${name} COMMAND conformance_${name} "${recording}")
+  set_tests_properties(conformance_${name} PROPERTIES LABELS "cpu;conformance" TIMEOUT 300
+                       ENVIRONMENT "SHIM_BACKEND=cpu;SHIM_LOG=off;${arg_ENVIRONMENT}")
+  if(NOT EXISTS "${recording}")
+    message(WARNING "${recording} has not been recorded, so its test is disabled.")
+    set_tests_properties(conformance_${name} PROPERTIES DISABLED ON)
+  endif()
+endfunction()
+
+foreach(part runtime rand blas dnn kernel)
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt")
+    add_subdirectory(${part})
+  endif()
+endforeach()
