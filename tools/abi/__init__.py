@@ -1,0 +1,1 @@
+"""The ABI tables: how they are made from NVIDIA's releases, compared, and turned into code."""

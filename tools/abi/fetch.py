@@ -1,0 +1,118 @@
+"""Fetches the headers, or the libraries, of releases named in stubs/releases.tsv.
+
+Wheels are read with range requests where the index allows: the headers are 1% of a wheel.
+"""
+
+from __future__ import annotations
+
+import argparse
+import functools
+import io
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import remotezip
+import requests
+import unearth
+
+from .model import ROOT, Release, releases
+
+DEPS = ROOT / ".deps"
+MOST_RANGE_REQUESTS = 60  # A wheel with more members than this is nearly all headers.
+WANTED = {
+    "include": re.compile(r"(?:^|/)include/(.*[^/])$"),
+    "lib": re.compile(r"(?:^|/)lib/(lib(?:cudart|cublas|cublasLt|cudnn|curand)\.so\.[\d.]+)$"),
+}
+
+
+def _pip(*arguments: str, check: bool) -> str:
+    command = [sys.executable, "-m", "pip", *arguments]
+    return subprocess.run(command, check=check, stdout=subprocess.PIPE, text=True).stdout
+
+
+@functools.cache
+def _finder() -> unearth.PackageFinder:
+    """Asks the index that pip is set up to use."""
+    indexes = re.findall(r"\.index-url='(.*)'", _pip("config", "list", check=False))
+    return unearth.PackageFinder(index_urls=indexes[-1:])
+
+
+def _open_wheel(package: str, session: requests.Session, scratch: Path) -> zipfile.ZipFile:
+    try:
+        if match := _finder().find_best_match(package).best:
+            url = match.link.url_without_fragment
+            remote: zipfile.ZipFile = remotezip.RemoteZip(url, session=session, timeout=120)
+            if len(remote.namelist()) <= MOST_RANGE_REQUESTS:
+                return remote
+            return zipfile.ZipFile(io.BytesIO(session.get(url, timeout=120).content))
+    except (remotezip.RemoteZipError, zipfile.BadZipFile, OSError):
+        pass  # No range requests, or an index that only pip knows how to reach.
+    directory = Path(tempfile.mkdtemp(dir=scratch))
+    _pip("download", "--quiet", "--no-deps", "--only-binary=:all:", "-d", str(directory), package, check=True)
+    return zipfile.ZipFile(next(directory.glob("*.whl")))
+
+
+def _destination(member: str, kind: str, directory: Path) -> Path | None:
+    match = WANTED[kind].search(member)
+    if not match or ".." in match[1].split("/") or match[1].startswith("/"):
+        return None
+    path = directory / match[1]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def _from_pip(release: Release, kind: str, directory: Path, scratch: Path) -> None:
+    session = requests.Session()  # One connection for a request per header.
+    for package in release.packages:
+        with _open_wheel(package, session, scratch) as wheel:
+            for member in wheel.namelist():
+                if path := _destination(member, kind, directory):
+                    with wheel.open(member) as source, path.open("wb") as target:
+                        shutil.copyfileobj(source, target, 1 << 20)
+
+
+def _from_conda(release: Release, kind: str, directory: Path, scratch: Path) -> None:
+    prefix = scratch / "prefix"
+    command = ["micromamba", "create", "-q", "-y", "--no-deps", "-c", "conda-forge", "-p", str(prefix)]
+    subprocess.run([*command, *release.packages], check=True, stdout=subprocess.DEVNULL)
+    for source in prefix.glob(f"{kind}/*"):
+        if source.is_file() and (path := _destination(source.relative_to(prefix).as_posix(), kind, directory)):
+            shutil.copyfile(source, path)
+
+
+def fetch(release: Release, kind: str) -> Path:
+    """Gives .deps/<kind>/<release>, which appears only when it is complete."""
+    directory = DEPS / kind / release.name
+    if not directory.is_dir():
+        print(f"Fetching {kind}/ of {' '.join(release.packages)}", flush=True)
+        directory.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=DEPS) as scratch:
+            partial = Path(scratch) / "partial"
+            partial.mkdir()
+            (_from_pip if release.registry == "pip" else _from_conda)(release, kind, partial, Path(scratch))
+            partial.rename(directory)
+    return directory
+
+
+def fetch_all(wanted: list[Release], kind: str) -> dict[str, Path]:
+    with ThreadPoolExecutor(8) as pool:
+        return dict(zip((r.name for r in wanted), pool.map(lambda release: fetch(release, kind), wanted)))
+
+
+def main() -> None:
+    known = {release.name: release for release in releases()}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--libraries", action="store_true", help="fetch the libraries instead of the headers")
+    parser.add_argument("release", nargs="+", choices=known)
+    arguments = parser.parse_args()
+    fetch_all([known[name] for name in arguments.release], "lib" if arguments.libraries else "include")
+
+
+if __name__ == "__main__":
+    main()
