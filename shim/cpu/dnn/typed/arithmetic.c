@@ -1,0 +1,23 @@
+/* Compiled once for each table, with REAL_BITS, TABLE_NAME and the flags of an instruction set. */
+#include "cpu/dnn/typed/multiply.h"
+#include "cpu/dnn/typed/normalize.h"
+#include "cpu/dnn/typed/windows.h"
+
+const struct arithmetic TABLE_NAME = {
+    .type = REAL_TYPE,
+    .size = sizeof(real),
+    .lanes = LANES,
+    .fill = fill,
+    .blend = blend,
+    .apply = apply,
+    .multiply = multiply,
+    .sum_windows = sum_windows,
+    .max_windows = max_windows,
+    .divide_pixels = divide_pixels,
+    .scatter = scatter,
+    .transform = transform,
+    .pointwise = pointwise,
+    .reduce = reduce,
+    .softmax = softmax,
+    .normalize = normalize,
+};

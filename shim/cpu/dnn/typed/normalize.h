@@ -1,0 +1,195 @@
+/* Batch normalisation. A task finishes its channels in two passes, the second while they are still cached. */
+#ifndef CUDASHIM_CPU_DNN_TYPED_NORMALIZE_H
+#define CUDASHIM_CPU_DNN_TYPED_NORMALIZE_H
+
+#include "cpu/dnn/typed/pointwise.h"
+#include "cpu/dnn/typed/reduce.h"
+
+enum {
+    NORM_X,
+    NORM_Y,
+    NORM_Z, /* dz in the backward pass */
+    NORM_SCALE,
+    NORM_BIAS, /* dbias in the backward pass */
+    NORM_SAVED_MEAN,
+    NORM_SAVED_INVERSE,
+    NORM_MEAN,
+    NORM_VARIANCE,
+    NORM_DY,
+    NORM_DX,
+    NORM_DSCALE,
+    NORM_VIEWS
+};
+
+struct statistics {
+    double mean[SWEEP_LANES], variance[SWEEP_LANES], inverse[SWEEP_LANES];
+};
+
+/* One pass suffices: the sums are in f64, and of the distances from each lane's first value. */
+static void measure(const struct group *group, double epsilon, struct statistics *statistics) {
+    real buffer[SWEEP_BLOCK], origins[SWEEP_BLOCK];
+    double sums[SWEEP_BLOCK], squares[SWEEP_BLOCK], length = (double)group->sweep->length;
+    for (int lane = 0; lane < group->lanes; lane++)
+        origins[lane] = (real)lane_get(group, NORM_X, lane);
+    repeat_lanes(group, origins);
+    clear_sums(group, sums);
+    clear_sums(group, squares);
+    for (int64_t index = 0; index < group->blocks; index++) {
+        struct block block = group_block(group, index);
+        const real *x = load(group, &block, NORM_X, 1, buffer);
+        SIMD for (int i = 0; i < block.rows * block.columns; i++) {
+            double distance = (double)x[i] - origins[i];
+            sums[i] += distance;
+            squares[i] += distance * distance;
+        }
+    }
+    fold_sums(group, sums);
+    fold_sums(group, squares);
+    for (int lane = 0; lane < group->lanes; lane++) {
+        double shift = sums[lane] / length, variance = squares[lane] / length - shift * shift;
+        statistics->mean[lane] = origins[lane] + shift;
+        statistics->variance[lane] = variance < 0 ? 0 : variance;
+        statistics->inverse[lane] = 1 / sqrt(statistics->variance[lane] + epsilon);
+    }
+}
+
+static void publish(const struct normalization *job, const struct group *group,
+                    const struct statistics *statistics) {
+    double length = (double)group->sweep->length, factor = job->average_factor;
+    double unbiased = length > 1 ? length / (length - 1) : 1;
+    for (int lane = 0; lane < group->lanes; lane++) {
+        lane_blend(group, NORM_MEAN, lane, factor, statistics->mean[lane], 1 - factor);
+        lane_blend(group, NORM_VARIANCE, lane, factor, statistics->variance[lane] * unbiased, 1 - factor);
+        lane_blend(group, NORM_SAVED_MEAN, lane, 1, statistics->mean[lane], 0);
+        lane_blend(group, NORM_SAVED_INVERSE, lane, 1, statistics->inverse[lane], 0);
+    }
+}
+
+static void normalize_forward_group(const void *context, const struct group *group) {
+    const struct normalization *job = context;
+    struct statistics statistics;
+    if (job->pass == NORMALIZE_TRAINING) {
+        measure(group, job->epsilon, &statistics);
+        publish(job, group, &statistics);
+    }
+    real buffers[2][SWEEP_BLOCK], means[SWEEP_BLOCK], gains[SWEEP_BLOCK], biases[SWEEP_BLOCK];
+    for (int lane = 0; lane < group->lanes; lane++) {
+        bool measured = job->pass == NORMALIZE_TRAINING;
+        double inverse = measured ? statistics.inverse[lane]
+                                  : 1 / sqrt(lane_get(group, NORM_VARIANCE, lane) + job->epsilon);
+        means[lane] = (real)(measured ? statistics.mean[lane] : lane_get(group, NORM_MEAN, lane));
+        gains[lane] = (real)(lane_get(group, NORM_SCALE, lane) * inverse);
+        biases[lane] = (real)lane_get(group, NORM_BIAS, lane);
+    }
+    repeat_lanes(group, means);
+    repeat_lanes(group, gains);
+    repeat_lanes(group, biases);
+    for (int64_t index = 0; index < group->blocks; index++) {
+        struct block block = group_block(group, index);
+        const real *x = load(group, &block, NORM_X, 1, buffers[0]);
+        struct output y = output_for(group, &block, NORM_Y, job->alpha, job->beta, buffers[0]);
+        int count = block.rows * block.columns;
+        if (job->z.rank) {
+            const real *z = load(group, &block, NORM_Z, 1, buffers[1]);
+            SIMD for (int i = 0; i < count; i++) y.values[i] =
+                (x[i] - means[i]) * gains[i] + biases[i] + z[i];
+        } else {
+            SIMD for (int i = 0; i < count; i++) y.values[i] = (x[i] - means[i]) * gains[i] + biases[i];
+        }
+        if (job->activation.mode != CUDNN_POINTWISE_IDENTITY)
+            apply(&job->activation, count, y.values, (const void *[]){y.values, y.values, y.values});
+        store(&y, &block);
+    }
+}
+
+/* dy, taken back through the fused activation if there is one. */
+static const real *load_gradient(const struct normalization *job, const struct group *group,
+                                 const struct block *block, real *buffer) {
+    const real *dy = load(group, block, NORM_DY, 1, buffer);
+    if (!job->y.rank)
+        return dy;
+    real spare[SWEEP_BLOCK];
+    const real *y = load(group, block, NORM_Y, 1, spare);
+    apply(&job->activation, block->rows * block->columns, buffer, (const void *[]){dy, y, y});
+    return buffer;
+}
+
+static void write_input_gradients(const struct normalization *job, const struct group *group,
+                                  const real *means, const real *gains, const real *slopes,
+                                  const real *offsets) {
+    real buffers[2][SWEEP_BLOCK];
+    for (int64_t index = 0; index < group->blocks; index++) {
+        struct block block = group_block(group, index);
+        const real *x = load(group, &block, NORM_X, 1, buffers[0]);
+        const real *dy = load_gradient(job, group, &block, buffers[1]);
+        struct output dx = output_for(group, &block, NORM_DX, job->alpha, job->beta, buffers[0]);
+        if (job->dz.rank)
+            store(&(struct output){(real *)dy, block_plane(group, &block, NORM_Z), 1, 0}, &block);
+        SIMD for (int i = 0; i < block.rows * block.columns; i++) {
+            dx.values[i] = gains[i] * (dy[i] - offsets[i] - slopes[i] * (x[i] - means[i]));
+        }
+        store(&dx, &block);
+    }
+}
+
+static void normalize_backward_group(const void *context, const struct group *group) {
+    const struct normalization *job = context;
+    struct statistics statistics;
+    if (!job->saved_mean.rank)
+        measure(group, job->epsilon, &statistics);
+    real means[SWEEP_BLOCK], gains[SWEEP_BLOCK], slopes[SWEEP_BLOCK], offsets[SWEEP_BLOCK];
+    double sums[SWEEP_BLOCK], moments[SWEEP_BLOCK], length = (double)group->sweep->length;
+    for (int lane = 0; lane < group->lanes; lane++)
+        means[lane] =
+            (real)(job->saved_mean.rank ? lane_get(group, NORM_SAVED_MEAN, lane) : statistics.mean[lane]);
+    repeat_lanes(group, means);
+    clear_sums(group, sums);
+    clear_sums(group, moments);
+    for (int64_t index = 0; index < group->blocks; index++) {
+        struct block block = group_block(group, index);
+        /* The coefficients are not known yet, so their arrays are free to serve as buffers. */
+        const real *x = load(group, &block, NORM_X, 1, gains);
+        const real *dy = load_gradient(job, group, &block, slopes);
+        SIMD for (int i = 0; i < block.rows * block.columns; i++) {
+            sums[i] += dy[i];
+            moments[i] += dy[i] * (x[i] - means[i]);
+        }
+    }
+    fold_sums(group, sums);
+    fold_sums(group, moments);
+    for (int lane = 0; lane < group->lanes; lane++) {
+        double inverse =
+            job->saved_mean.rank ? lane_get(group, NORM_SAVED_INVERSE, lane) : statistics.inverse[lane];
+        gains[lane] = (real)(lane_get(group, NORM_SCALE, lane) * inverse);
+        slopes[lane] = (real)(moments[lane] * inverse * inverse / length);
+        offsets[lane] = (real)(sums[lane] / length);
+        lane_blend(group, NORM_DSCALE, lane, job->parameter_alpha, moments[lane] * inverse,
+                   job->parameter_beta);
+        lane_blend(group, NORM_BIAS, lane, job->parameter_alpha, sums[lane], job->parameter_beta);
+    }
+    repeat_lanes(group, gains);
+    repeat_lanes(group, slopes);
+    repeat_lanes(group, offsets);
+    write_input_gradients(job, group, means, gains, slopes, offsets);
+}
+
+static void normalize(const struct normalization *job) {
+    bool backward = job->pass == NORMALIZE_BACKWARD;
+    const struct view *views[NORM_VIEWS] = {&job->x,
+                                            &job->y,
+                                            backward ? &job->dz : &job->z,
+                                            &job->scale,
+                                            backward ? &job->dbias : &job->bias,
+                                            &job->saved_mean,
+                                            &job->saved_inverse,
+                                            &job->mean,
+                                            &job->variance,
+                                            &job->dy,
+                                            &job->dx,
+                                            &job->dscale};
+    struct sweep sweep;
+    sweep_plan(&sweep, views, NORM_VIEWS, axes_of_size_one(&job->scale));
+    sweep_each_group(&sweep, backward ? normalize_backward_group : normalize_forward_group, job);
+}
+
+#endif
