@@ -8,8 +8,25 @@ if(NOT OPENBLAS_ARCHIVE OR NOT OPENBLAS_INCLUDE_DIR)
           "libopenblas-pthread-dev). Run tools/setup, or set OPENBLAS_ARCHIVE and OPENBLAS_INCLUDE_DIR.")
 endif()
 
-target_sources(cudashim_cpu PRIVATE ../half.c gemm.c handle.c openblas.c workspace.c)
-target_include_directories(cudashim_cpu SYSTEM PRIVATE "${OPENBLAS_INCLUDE_DIR}")
+find_path(CUBLAS_INCLUDE_DIR cublas_api.h PATHS ${NVIDIA_HEADER_DIRS} NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+foreach(api HANDLE LEGACY XT)
+  set(output "${CMAKE_CURRENT_BINARY_DIR}/wrappers_${api}.c")
+  add_custom_command(OUTPUT "${output}" DEPENDS generate_wrappers.py prototypes.py "${CUBLAS_INCLUDE_DIR}/cublas_api.h"
+    COMMAND Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/generate_wrappers.py" "${CUBLAS_INCLUDE_DIR}" ${api} "${output}")
+  list(APPEND wrappers "${output}")
+endforeach()
+
+add_library(cudashim_blas OBJECT ${wrappers} ../half.c
+  call.c factorisation.c handle.c legacy.c level1.c level2.c level3.c log.c
+  lt_algorithm.c lt_descriptors.c lt_epilogue.c lt_layout.c lt_matmul.c matrix.c openblas.c plan.c product.c
+  product_small.c ranges.c rotation.c scalar.c transfer.c triangular.c vector.c version.c workspace.c xt.c)
+target_include_directories(cudashim_blas PRIVATE "${PROJECT_SOURCE_DIR}/shim")
+target_include_directories(cudashim_blas SYSTEM PRIVATE "${OPENBLAS_INCLUDE_DIR}")
+target_compile_options(cudashim_blas PRIVATE -fno-semantic-interposition)
+# gcc's -O2 vectorises only loops whose length it knows.
+set_source_files_properties(vector.c PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+target_link_libraries(cudashim_blas PRIVATE nvidia_headers)
+target_sources(cudashim_cpu PRIVATE $<TARGET_OBJECTS:cudashim_blas>)
 target_link_libraries(cudashim_cpu PRIVATE "${OPENBLAS_ARCHIVE}")
 # openblas.c says why each is replaced.
 foreach(symbol getenv blas_memory_alloc blas_memory_free gotoblas_dynamic_quit openblas_warning xerbla_)

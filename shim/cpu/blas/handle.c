@@ -1,83 +1,76 @@
-#include "cpu/blas/gemm.h"
-#include "cpu/operation.h"
+/* Handles and their settings. */
+#include "cpu/blas/handle.h"
 
-#include <cublas_v2.h>
+#include "cpu/blas/plan.h"
+
 #include <stdlib.h>
-
-struct cublasContext {
-    cudaStream_t stream;
-};
 
 cublasStatus_t cublasCreate_v2(cublasHandle_t *handle) {
     if (!handle)
-        return CUBLAS_STATUS_INVALID_VALUE;
-    *handle = calloc(1, sizeof **handle);
-    return *handle ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_ALLOC_FAILED;
+        return refuse_argument(__func__, "the handle's pointer is NULL");
+    *handle = malloc(sizeof **handle);
+    if (!*handle)
+        return CUBLAS_STATUS_ALLOC_FAILED;
+    **handle = (struct cublasContext){.magic = HANDLE_MAGIC,
+                                      .special_values = CUDA_EMULATION_SPECIAL_VALUES_SUPPORT_DEFAULT};
+    return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasDestroy_v2(cublasHandle_t handle) {
-    if (!handle)
+    if (!handle_is_valid(handle))
         return CUBLAS_STATUS_NOT_INITIALIZED;
+    *(volatile unsigned *)&handle->magic = 0;
     free(handle);
     return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream) {
-    if (!handle)
+static cublasStatus_t check(const char *name, cublasHandle_t handle, bool is_valid) {
+    if (!handle_is_valid(handle))
         return CUBLAS_STATUS_NOT_INITIALIZED;
-    handle->stream = stream;
-    return CUBLAS_STATUS_SUCCESS;
+    return is_valid ? CUBLAS_STATUS_SUCCESS
+                    : refuse_argument(name, "the value is out of range, or its pointer is NULL");
 }
 
-struct gemm_call {
-    size_t size;
-    bool ta, tb;
-    int m, n, k, lda, ldb, ldc;
-    double alpha, beta;
-    const void *a, *b;
-    void *c;
-};
+/* NOLINTBEGIN(bugprone-macro-parentheses): `type` cannot stand in parentheses. */
+#define SETTING(name, type, field, is_valid)                                                                 \
+    cublasStatus_t cublasSet##name(cublasHandle_t handle, type value) {                                      \
+        cublasStatus_t status = check(__func__, handle, is_valid);                                           \
+        if (status == CUBLAS_STATUS_SUCCESS)                                                                 \
+            handle->field = value;                                                                           \
+        return status;                                                                                       \
+    }                                                                                                        \
+    cublasStatus_t cublasGet##name(cublasHandle_t handle, type *value) {                                     \
+        cublasStatus_t status = check(__func__, handle, value);                                              \
+        if (status == CUBLAS_STATUS_SUCCESS)                                                                 \
+            *value = handle->field;                                                                          \
+        return status;                                                                                       \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
-static enum operation_status gemm_body(const void *arguments) {
-    const struct gemm_call *g = arguments;
-    bool done = g->size == sizeof(float)
-                    ? gemm_f32(GEMM_ALL_THREADS, g->ta, g->tb, g->m, g->n, g->k, g->alpha, g->a, g->lda, g->b,
-                               g->ldb, g->beta, g->c, g->ldc)
-                    : gemm_f64(GEMM_ALL_THREADS, g->ta, g->tb, g->m, g->n, g->k, g->alpha, g->a, g->lda, g->b,
-                               g->ldb, g->beta, g->c, g->ldc);
-    return done ? OPERATION_DONE : OPERATION_NO_MEMORY;
+static bool is_math_mode(unsigned mode) {
+    mode &= ~(unsigned)CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
+    return mode <= CUBLAS_FP32_EMULATED_BF16X9_MATH ||
+           (mode & ~(unsigned)CUBLAS_FP32_EMULATED_BF16X9_MATH) == CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH;
 }
 
-static size_t span(size_t rows, size_t columns, size_t ld) {
-    return rows && columns ? (columns - 1) * ld + rows : 0;
-}
+/* clang-format off */
+SETTING(Stream_v2, cudaStream_t, stream, true)
+SETTING(PointerMode_v2, cublasPointerMode_t, pointer_mode, (unsigned)value <= CUBLAS_POINTER_MODE_DEVICE)
+SETTING(AtomicsMode, cublasAtomicsMode_t, atomics_mode, (unsigned)value <= CUBLAS_ATOMICS_ALLOWED)
+SETTING(MathMode, cublasMath_t, math_mode, is_math_mode(value))
+SETTING(SmCountTarget, int, sm_count, value >= 0)
+SETTING(EmulationStrategy, cublasEmulationStrategy_t, emulation_strategy,
+        (unsigned)value <= CUBLAS_EMULATION_STRATEGY_EAGER)
+SETTING(EmulationSpecialValuesSupport, cudaEmulationSpecialValuesSupport, special_values, true)
+SETTING(FixedPointEmulationMantissaControl, cudaEmulationMantissaControl, mantissa_control,
+        (unsigned)value <= CUDA_EMULATION_MANTISSA_CONTROL_FIXED)
+SETTING(FixedPointEmulationMaxMantissaBitCount, int, most_mantissa_bits, value >= 0)
+SETTING(FixedPointEmulationMantissaBitOffset, int, mantissa_offset, true)
+SETTING(FixedPointEmulationMantissaBitCountPointer, int *, mantissa_bit_count, true)
+/* clang-format on */
 
-static cublasStatus_t submit_gemm(const char *name, cublasHandle_t handle, struct gemm_call g) {
-    if (!handle)
-        return CUBLAS_STATUS_NOT_INITIALIZED;
-    int a_rows = g.ta ? g.k : g.m, b_rows = g.tb ? g.n : g.k;
-    if (g.m < 0 || g.n < 0 || g.k < 0 || g.lda < a_rows || g.ldb < b_rows || g.ldc < g.m)
-        return CUBLAS_STATUS_INVALID_VALUE;
-    struct operand operands[] = {{&g.a, g.size * span(a_rows, g.ta ? g.m : g.k, g.lda), ACCESS_READ, 0},
-                                 {&g.b, g.size * span(b_rows, g.tb ? g.k : g.n, g.ldb), ACCESS_READ, 0},
-                                 {&g.c, g.size * span(g.m, g.n, g.ldc), ACCESS_UPDATE, 0}};
-    struct operation operation = {name, handle->stream, gemm_body, &g, sizeof g, operands, 3, false};
-    return operation_submit(&operation) == OPERATION_DONE ? CUBLAS_STATUS_SUCCESS
-                                                          : CUBLAS_STATUS_EXECUTION_FAILED;
-}
-
-cublasStatus_t cublasSgemm_v2(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb,
-                              int m, int n, int k, const float *alpha, const float *A, int lda,
-                              const float *B, int ldb, const float *beta, float *C, int ldc) {
-    return submit_gemm(
-        __func__, handle,
-        (struct gemm_call){sizeof *C, transa, transb, m, n, k, lda, ldb, ldc, *alpha, *beta, A, B, C});
-}
-
-cublasStatus_t cublasDgemm_v2(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb,
-                              int m, int n, int k, const double *alpha, const double *A, int lda,
-                              const double *B, int ldb, const double *beta, double *C, int ldc) {
-    return submit_gemm(
-        __func__, handle,
-        (struct gemm_call){sizeof *C, transa, transb, m, n, k, lda, ldb, ldc, *alpha, *beta, A, B, C});
+/* The CPU has workspaces of its own. */
+cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t handle, void *workspace, size_t bytes) {
+    (void)bytes;
+    return check(__func__, handle, (uintptr_t)workspace % 256 == 0);
 }

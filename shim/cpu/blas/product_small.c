@@ -1,0 +1,50 @@
+/* On AVX2 OpenBLAS packs both operands however small they are, which takes a third of the time at order 32.
+ * On AVX-512 it has kernels of its own that do not. */
+#include "cpu/blas/product.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#define AVX2 __attribute__((target("avx2,fma")))
+
+/* A must stay in the first-level cache while each few columns of B pass over it. */
+enum { MOST_A_BYTES = 32 << 10, MOST_MULTIPLIES = 1 << 19 };
+
+#define real float
+#define lanes __m256
+#define INTRINSIC(name) _mm256_##name##_ps
+#define TYPED(name) name##_f32
+#include "cpu/blas/product_small.inc"
+
+#define real double
+#define lanes __m256d
+#define INTRINSIC(name) _mm256_##name##_pd
+#define TYPED(name) name##_f64
+#include "cpu/blas/product_small.inc"
+
+static bool is_plain(const struct matrix *m, cudaDataType type) {
+    return m->type == type && m->storage == STORAGE_COLUMNS;
+}
+
+bool product_run_small(const struct product *p) {
+    cudaDataType type = p->c.type;
+    if ((type != CUDA_R_32F && type != CUDA_R_64F) || !is_plain(&p->a, type) || !is_plain(&p->b, type) ||
+        !is_plain(&p->c, type) || p->a.transposed || p->c.transposed || p->triangle || p->sink || !p->k ||
+        p->alpha == 0)
+        return false;
+    double a_elements = (double)p->m * (double)p->k;
+    if (a_elements * (double)type_size(type) > MOST_A_BYTES ||
+        (!p->one_thread && a_elements * (double)p->n > MOST_MULTIPLIES))
+        return false;
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+        __builtin_cpu_supports("avx512vl"))
+        return false;
+    (type == CUDA_R_32F ? multiply_f32 : multiply_f64)(p);
+    return true;
+}
+#else
+bool product_run_small(const struct product *product) {
+    (void)product;
+    return false;
+}
+#endif

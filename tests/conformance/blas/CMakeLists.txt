@@ -1,0 +1,18 @@
+set(blas_source "${PROJECT_SOURCE_DIR}/shim/cpu/blas")
+foreach(api HANDLE LEGACY XT)
+  set(output "${CMAKE_CURRENT_BINARY_DIR}/callers_${api}.c")
+  add_custom_command(OUTPUT "${output}" DEPENDS generate_callers.py "${blas_source}/prototypes.py"
+    COMMAND "${CMAKE_COMMAND}" -E env "PYTHONPATH=${blas_source}" "${Python3_EXECUTABLE}" -B
+            "${CMAKE_CURRENT_SOURCE_DIR}/generate_callers.py" "${CUBLAS_INCLUDE_DIR}" ${api} "${output}")
+  list(APPEND callers "${output}")
+endforeach()
+# A thousand one-line functions gain nothing from the optimiser.
+set_source_files_properties(${callers} PROPERTIES COMPILE_OPTIONS -O0)
+
+add_library(blas_cases STATIC cases.c trial.c "${blas_source}/scalar.c" ${callers})
+target_include_directories(blas_cases PRIVATE "${PROJECT_SOURCE_DIR}/shim" "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(blas_cases PRIVATE conformance nvidia_headers)
+
+foreach(name level1 level2 level3 gemm factorisation legacy xt helpers lt_descriptors lt_matmul)
+  add_conformance(blas_${name} SOURCES ${name}.c LIBRARIES blas_cases)
+endforeach()
