@@ -17,7 +17,6 @@ enum origin {
     ORIGIN_REGISTERED,
     ORIGIN_VARIABLE,
     ORIGIN_MAPPED,
-    ORIGIN_RESERVED, /* only in the tree of reserved addresses */
 };
 
 /* Kept for a whole allocation, not for each page. Locations are device ordinals or the two special ids. */
@@ -34,7 +33,7 @@ struct allocation {
     unsigned long long id;
     CUcontext context; /* NULL: it outlives every context */
     void *block;       /* what malloc gave; NULL if the memory is not ours */
-    void *owner;       /* a pool's handle, or a mapping's physical memory */
+    void *owner;       /* its pool's handle */
     struct advice advice;
     /* A graph's allocation keeps its address while nodes hold it, and is in use between its two nodes. */
     size_t holds;

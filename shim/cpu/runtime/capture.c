@@ -63,13 +63,10 @@ cudaError_t capture_refuse_all(void) {
     return captures ? cudaErrorStreamCaptureUnsupported : cudaSuccess;
 }
 
-static struct graph *graph_of(const struct capture *capture) {
-    return object_find(capture->graph, OBJECT_GRAPH);
-}
-
 cudaError_t capture_add(struct stream *stream, struct kept_work *work) {
     cudaGraphNode_t node;
-    cudaError_t error = graph_add(&node, graph_of(stream->capture), stream->frontier, work->work.type, work);
+    cudaError_t error =
+        graph_add(&node, graph_of(stream->capture->graph), stream->frontier, work->work.type, work);
     if (!error) {
         stream->frontier.count = 0;
         error = node_list_merge(&stream->frontier, (struct node_list){&node, 1});
@@ -105,8 +102,8 @@ static void leave_capture(struct stream *stream) {
 static void finish(struct capture *capture, bool succeeded) {
     while (capture->streams)
         leave_capture(capture->streams);
-    if (!succeeded && capture->owns_graph && graph_of(capture))
-        graph_destroy(graph_of(capture));
+    if (!succeeded && capture->owns_graph && graph_of(capture->graph))
+        graph_destroy(graph_of(capture->graph));
     struct capture **link = &captures;
     while (*link != capture)
         link = &(*link)->next;
@@ -165,19 +162,18 @@ cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph
                                           enum cudaStreamCaptureMode mode) {
     (void)dependencyData; /* Waiting for the whole of a node satisfies every kind of edge. */
     struct node_list after = {(cudaGraphNode_t *)dependencies, numDependencies};
-    RETURN_LOCKED(graph_has_all(object_find(graph, OBJECT_GRAPH), after)
-                      ? begin(stream, object_find(graph, OBJECT_GRAPH), after, mode)
-                      : cudaErrorInvalidValue);
+    RETURN_LOCKED(graph_has_all(graph_of(graph), after) ? begin(stream, graph_of(graph), after, mode)
+                                                        : cudaErrorInvalidValue);
 }
 
 static cudaError_t check_joined(const struct capture *capture) {
-    struct graph *graph = graph_of(capture);
+    struct graph *graph = graph_of(capture->graph);
     if (capture->invalidated || !graph)
         return cudaErrorStreamCaptureInvalidated;
     graph_mark_ancestors(graph, capture->origin->frontier);
     for (const struct stream *stream = capture->streams; stream; stream = stream->next_in_capture)
         for (size_t i = 0; i < stream->frontier.count; i++) {
-            const struct node *node = object_find(stream->frontier.nodes[i], OBJECT_NODE);
+            const struct node *node = node_of(stream->frontier.nodes[i]);
             if (node && !node->mark)
                 return cudaErrorStreamCaptureUnjoined;
         }
@@ -262,7 +258,7 @@ static cudaError_t update_frontier(cudaStream_t handle, struct node_list nodes, 
         return error;
     if (!stream->capture)
         return cudaErrorIllegalState;
-    if (flags > cudaStreamSetCaptureDependencies || !graph_has_all(graph_of(stream->capture), nodes))
+    if (flags > cudaStreamSetCaptureDependencies || !graph_has_all(graph_of(stream->capture->graph), nodes))
         return cudaErrorInvalidValue;
     /* `nodes` may be the frontier itself, as cudaStreamGetCaptureInfo gave it. */
     struct node_list updated = {0};

@@ -39,7 +39,7 @@ void context_activate(struct context *context) {
 
 void context_clear(struct context *context) {
     CUcontext handle = context->object.handle;
-    context->active = false;
+    context->active = context->held_by_cudart = false;
     objects_destroy_in(handle);
     allocations_free_in(handle);
     state_clear_sticky();
@@ -50,12 +50,17 @@ void context_clear(struct context *context) {
 }
 
 cudaError_t context_bind(void) {
+    if (!this_thread.context && this_thread.in_driver)
+        return cudaSuccess;
     if (!this_thread.context)
         this_thread.context = primary_context.object.handle;
     struct context *context = context_find(this_thread.context);
-    if (!context)
+    if (!context || (!context->active && this_thread.in_driver))
         return cudaErrorContextIsDestroyed;
-    context_activate(context);
+    if (!this_thread.in_driver) {
+        context->held_by_cudart = true;
+        context_activate(context);
+    }
     return cudaSuccess;
 }
 

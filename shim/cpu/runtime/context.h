@@ -10,6 +10,8 @@
 struct context {
     struct object object;
     bool active; /* only the primary context is ever inactive */
+    bool held_by_cudart;
+    size_t retains;
     unsigned flags;
     unsigned long long id;
     size_t limits[LIMIT_COUNT];

@@ -17,6 +17,15 @@ cudaError_t copy_submit(struct block to, struct block from, struct cudaExtent by
 cudaError_t fill_submit(struct block to, uint32_t value, unsigned element_size, struct cudaExtent extent,
                         cudaStream_t stream);
 
+/* One side of a copy: an array, or else pitched memory. The position's x counts bytes. */
+struct side {
+    cudaArray_const_t array;
+    struct block memory;
+    struct cudaPos position;
+};
+cudaError_t copy_between(struct side to, struct side from, struct cudaExtent bytes, enum cudaMemcpyKind kind,
+                         cudaStream_t stream);
+
 /* Needs no lock. */
 bool host_range_mapped(const void *base, size_t size);
 

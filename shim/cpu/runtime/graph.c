@@ -188,10 +188,6 @@ struct graph *graph_clone(const struct graph *original) {
     return clone;
 }
 
-static struct graph *find_graph(cudaGraph_t handle) {
-    return object_find(handle, OBJECT_GRAPH);
-}
-
 static cudaError_t hand_out(cudaGraph_t *handle, const struct graph *graph) {
     return graph ? ANSWER(handle, graph->object.handle) : cudaErrorMemoryAllocation;
 }
@@ -201,14 +197,14 @@ cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags) {
 }
 
 cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph) {
-    RETURN_LOCKED(pGraphClone && find_graph(originalGraph)
-                      ? hand_out(pGraphClone, graph_clone(find_graph(originalGraph)))
+    RETURN_LOCKED(pGraphClone && graph_of(originalGraph)
+                      ? hand_out(pGraphClone, graph_clone(graph_of(originalGraph)))
                       : cudaErrorInvalidValue);
 }
 
 cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
-    RETURN_LOCKED(find_graph(graph) && !find_graph(graph)->is_child
-                      ? (graph_destroy(find_graph(graph)), cudaSuccess)
+    RETURN_LOCKED(graph_of(graph) && !graph_of(graph)->is_child
+                      ? (graph_destroy(graph_of(graph)), cudaSuccess)
                       : cudaErrorInvalidValue);
 }
 
@@ -220,22 +216,23 @@ cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, enum cudaGraphNodeType *p
     RETURN_LOCKED(node_of(node) ? ANSWER(pType, node_of(node)->type) : cudaErrorInvalidValue);
 }
 
-static cudaError_t find_in_clone(cudaGraphNode_t *found, const struct node *original,
-                                 const struct graph *clone) {
-    if (!original || !clone)
-        return cudaErrorInvalidValue;
+struct node *graph_find_clone(const struct graph *clone, const struct node *original) {
     /* It has the original's index unless nodes were destroyed since. */
-    for (size_t i = 0; i < clone->nodes.count; i++) {
-        cudaGraphNode_t candidate = clone->nodes.nodes[(original->index + i) % clone->nodes.count];
-        if (node_of(candidate)->cloned_from == original->object.handle)
-            return ANSWER(found, candidate);
+    for (size_t i = 0; clone && original && i < clone->nodes.count; i++) {
+        struct node *candidate = node_of(clone->nodes.nodes[(original->index + i) % clone->nodes.count]);
+        if (candidate->cloned_from == original->object.handle)
+            return candidate;
     }
-    return cudaErrorInvalidValue;
+    return NULL;
+}
+
+static cudaError_t hand_out_node(cudaGraphNode_t *handle, const struct node *node) {
+    return node ? ANSWER(handle, node->object.handle) : cudaErrorInvalidValue;
 }
 
 cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *pNode, cudaGraphNode_t originalNode,
                                      cudaGraph_t clonedGraph) {
-    RETURN_LOCKED(find_in_clone(pNode, node_of(originalNode), find_graph(clonedGraph)));
+    RETURN_LOCKED(hand_out_node(pNode, graph_find_clone(graph_of(clonedGraph), node_of(originalNode))));
 }
 
 /* Fills a caller's arrays as CUDA does: without them it counts, and it clears what it does not need. */
@@ -276,12 +273,12 @@ static cudaError_t list_nodes(const struct node_list *list, bool roots_only, str
 
 cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *numNodes) {
     struct listing listing = {.nodes = nodes, .count = numNodes};
-    RETURN_LOCKED(list_nodes(find_graph(graph) ? &find_graph(graph)->nodes : NULL, false, listing));
+    RETURN_LOCKED(list_nodes(graph_of(graph) ? &graph_of(graph)->nodes : NULL, false, listing));
 }
 
 cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *pRootNodes, size_t *pNumRootNodes) {
     struct listing listing = {.nodes = pRootNodes, .count = pNumRootNodes};
-    RETURN_LOCKED(list_nodes(find_graph(graph) ? &find_graph(graph)->nodes : NULL, true, listing));
+    RETURN_LOCKED(list_nodes(graph_of(graph) ? &graph_of(graph)->nodes : NULL, true, listing));
 }
 
 cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *pDependencies,
@@ -310,7 +307,7 @@ static cudaError_t list_edges(const struct graph *graph, struct listing listing)
 cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to,
                               cudaGraphEdgeData *edgeData, size_t *numEdges) {
     struct listing listing = {.nodes = from, .second_nodes = to, .edges = edgeData, .count = numEdges};
-    RETURN_LOCKED(list_edges(find_graph(graph), listing));
+    RETURN_LOCKED(list_edges(graph_of(graph), listing));
 }
 
 static cudaError_t change_edges(const struct graph *graph, const cudaGraphNode_t *from,
@@ -337,12 +334,12 @@ cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *f
                                      const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData,
                                      size_t numDependencies) {
     (void)edgeData; /* Waiting for the whole of a node satisfies every kind of edge. */
-    RETURN_LOCKED(change_edges(find_graph(graph), from, to, numDependencies, true));
+    RETURN_LOCKED(change_edges(graph_of(graph), from, to, numDependencies, true));
 }
 
 cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from,
                                         const cudaGraphNode_t *to, const cudaGraphEdgeData *edgeData,
                                         size_t numDependencies) {
     (void)edgeData;
-    RETURN_LOCKED(change_edges(find_graph(graph), from, to, numDependencies, false));
+    RETURN_LOCKED(change_edges(graph_of(graph), from, to, numDependencies, false));
 }

@@ -13,6 +13,7 @@ struct node {
     struct graph *child;
     struct node_list dependencies, dependents;
     cudaGraphNode_t cloned_from;
+    bool disabled; /* only in an executable's copy */
     /* Scratch for walks. */
     size_t mark;
     struct node *next_to_visit;
@@ -24,7 +25,10 @@ struct graph {
     bool is_child;
 };
 
-/* A handle that a graph holds. */
+static inline struct graph *graph_of(cudaGraph_t handle) {
+    return object_find(handle, OBJECT_GRAPH);
+}
+
 static inline struct node *node_of(cudaGraphNode_t handle) {
     return object_find(handle, OBJECT_NODE);
 }
@@ -35,6 +39,8 @@ void node_list_clear(struct node_list *list);
 
 struct graph *graph_create(void);
 struct graph *graph_clone(const struct graph *original);
+/* NULL if there is none, or if either argument is. */
+struct node *graph_find_clone(const struct graph *clone, const struct node *original);
 void graph_destroy(struct graph *graph);
 /* False for a NULL graph. */
 bool graph_has_all(const struct graph *graph, struct node_list nodes);
@@ -43,5 +49,8 @@ cudaError_t graph_add(cudaGraphNode_t *added, struct graph *graph, struct node_l
                       enum cudaGraphNodeType type, struct kept_work *work);
 /* Sets `mark` in these nodes and in all that they depend on, and clears it in the others. */
 void graph_mark_ancestors(struct graph *graph, struct node_list nodes);
+
+/* An executable's own copy of a node, about to be changed; NULL if it has none. */
+struct node *executable_edit(cudaGraphExec_t handle, cudaGraphNode_t original);
 
 #endif

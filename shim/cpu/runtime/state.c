@@ -15,6 +15,7 @@ static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static int waiters;
 static struct deferred *deferred_jobs;
 static _Atomic cudaError_t sticky;
+static atomic_bool initialized;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
@@ -68,7 +69,19 @@ cudaError_t runtime_begin(void) {
     return error;
 }
 
+void state_initialize(void) {
+    if (!initialized)
+        initialized = true;
+}
+
+bool state_initialized(void) {
+    return initialized;
+}
+
 cudaError_t runtime_result(cudaError_t error) {
+    if (this_thread.in_driver)
+        return error;
+    state_initialize();
     if (error && error != cudaErrorNotReady)
         this_thread.last_error = error;
     return error;

@@ -36,7 +36,9 @@ cudaError_t state_leave(cudaError_t error);
 #define ANSWER(destination, value)                                                                           \
     ((destination) ? (*(destination) = (value), cudaSuccess) : cudaErrorInvalidValue)
 
-/* Neither needs the lock. */
+/* None of these needs the lock. The driver is initialised by cuInit, or by any cudart call. */
+void state_initialize(void);
+bool state_initialized(void);
 cudaError_t state_sticky(void);
 void state_clear_sticky(void);
 
@@ -82,6 +84,7 @@ struct thread_state {
     cudaError_t last_error;
     enum cudaStreamCaptureMode capture_mode;
     bool default_is_per_thread; /* inside a _ptsz or _ptds function */
+    bool in_driver;             /* a driver function is using cudart's to do its work */
     bool in_callback;
     bool has_turn; /* it is running a stream's work */
     bool cleans_up_at_exit;
@@ -89,7 +92,8 @@ struct thread_state {
     cudaStream_t stream;   /* what cudaStreamPerThread stands for */
     CUcontext context;
     struct pushed_context *pushed; /* the contexts below the current one */
-    struct kept_work **collected;  /* where work sent to STREAM_COLLECTOR goes */
+    bool collecting;
+    struct kept_work *collected; /* the work sent to STREAM_COLLECTOR while collecting */
 };
 extern _Thread_local struct thread_state this_thread;
 

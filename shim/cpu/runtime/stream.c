@@ -37,6 +37,8 @@ static cudaError_t create_stream(cudaStream_t *handle, unsigned flags, int prior
 cudaError_t stream_find(cudaStream_t handle, struct stream **stream) {
     if (!handle || handle == STREAM_AT_ONCE)
         handle = this_thread.default_is_per_thread ? cudaStreamPerThread : cudaStreamLegacy;
+    if ((handle == cudaStreamPerThread || handle == cudaStreamLegacy) && !this_thread.context)
+        return cudaErrorDeviceUninitialized;
     if (handle == cudaStreamPerThread) {
         if (!object_find(this_thread.stream, OBJECT_STREAM) && create_stream(&this_thread.stream, 0, 0))
             return cudaErrorMemoryAllocation;
@@ -45,7 +47,7 @@ cudaError_t stream_find(cudaStream_t handle, struct stream **stream) {
     }
     if (handle == cudaStreamLegacy)
         *stream = &legacy_stream;
-    else if (handle == STREAM_COLLECTOR && this_thread.collected)
+    else if (handle == STREAM_COLLECTOR && this_thread.collecting)
         *stream = &collector;
     else
         *stream = object_find(handle, OBJECT_STREAM);
@@ -167,33 +169,32 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     return cudaStreamQuery(stream);
 }
 
-/* Takes the lock, as state_enter does. */
-static cudaError_t enter_stream(cudaStream_t handle, struct stream **stream) {
+cudaError_t stream_enter(cudaStream_t handle, struct stream **stream) {
     cudaError_t error = state_enter();
     return error ? error : stream_find(handle, stream);
 }
 
 cudaError_t cudaStreamGetFlags(cudaStream_t hStream, unsigned int *flags) {
     struct stream *stream;
-    cudaError_t error = enter_stream(hStream, &stream);
+    cudaError_t error = stream_enter(hStream, &stream);
     return state_leave(error ? error : ANSWER(flags, stream->flags));
 }
 
 cudaError_t cudaStreamGetPriority(cudaStream_t hStream, int *priority) {
     struct stream *stream;
-    cudaError_t error = enter_stream(hStream, &stream);
+    cudaError_t error = stream_enter(hStream, &stream);
     return state_leave(error ? error : ANSWER(priority, stream->priority));
 }
 
 cudaError_t cudaStreamGetId(cudaStream_t hStream, unsigned long long *streamId) {
     struct stream *stream;
-    cudaError_t error = enter_stream(hStream, &stream);
+    cudaError_t error = stream_enter(hStream, &stream);
     return state_leave(error ? error : ANSWER(streamId, stream->id));
 }
 
 cudaError_t cudaStreamGetDevice(cudaStream_t hStream, int *device) {
     struct stream *stream;
-    cudaError_t error = enter_stream(hStream, &stream);
+    cudaError_t error = stream_enter(hStream, &stream);
     return state_leave(error ? error : ANSWER(device, 0));
 }
 
@@ -230,7 +231,7 @@ static cudaError_t set_attribute(struct stream *stream, cudaStreamAttrID id,
 cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaStreamAttrID attr,
                                    cudaStreamAttrValue *value_out) {
     struct stream *stream;
-    cudaError_t error = enter_stream(hStream, &stream);
+    cudaError_t error = stream_enter(hStream, &stream);
     return state_leave(error       ? error
                        : value_out ? get_attribute(stream, attr, value_out)
                                    : cudaErrorInvalidValue);
@@ -239,13 +240,13 @@ cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaStreamAttrID attr,
 cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaStreamAttrID attr,
                                    const cudaStreamAttrValue *value) {
     struct stream *stream;
-    cudaError_t error = enter_stream(hStream, &stream);
+    cudaError_t error = stream_enter(hStream, &stream);
     return state_leave(error ? error : value ? set_attribute(stream, attr, value) : cudaErrorInvalidValue);
 }
 
 cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src) {
     struct stream *to, *from;
-    cudaError_t error = enter_stream(dst, &to);
+    cudaError_t error = stream_enter(dst, &to);
     if (error || (error = stream_find(src, &from)))
         return state_leave(error);
     to->access_policy = from->access_policy;

@@ -10,7 +10,7 @@
 
 /* The default stream, for a call that waits for its work and so cannot be captured. */
 #define STREAM_AT_ONCE ((cudaStream_t)0x5)
-/* Work sent here is kept in *this_thread.collected. This is how a call becomes a graph's node. */
+/* Work sent here is kept in this_thread.collected. This is how a call becomes a graph's node. */
 #define STREAM_COLLECTOR ((cudaStream_t)0x6)
 
 struct node_list {
@@ -34,6 +34,8 @@ struct stream {
 extern struct stream legacy_stream;
 
 cudaError_t stream_find(cudaStream_t handle, struct stream **stream);
+/* Takes the lock, as state_enter does, then finds the stream. */
+cudaError_t stream_enter(cudaStream_t handle, struct stream **stream);
 /* Also refuses a use that a capture forbids. */
 cudaError_t stream_find_usable(cudaStream_t handle, struct stream **stream);
 /* Whether work sent to it goes into a graph. */

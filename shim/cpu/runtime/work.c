@@ -46,8 +46,8 @@ static cudaError_t keep_for_graph(struct stream *stream, struct work *work) {
     work->release = NULL;
     if (stream->capture)
         return capture_add(stream, kept);
-    work_drop(*this_thread.collected);
-    *this_thread.collected = kept;
+    work_drop(this_thread.collected);
+    this_thread.collected = kept;
     return cudaSuccess;
 }
 
