@@ -122,8 +122,14 @@ size_t allocation_device_bytes(void) {
 bool runtime_find_region(const void *address, struct region *found) {
     state_lock();
     struct allocation *allocation = tree_find(root, address);
+    if (!allocation) {
+        allocation = tree_find(root, (void *)((uintptr_t)address & -(uintptr_t)ALLOCATION_ALIGNMENT));
+        allocation = allocation && allocation->block ? allocation : NULL;
+    }
     if (allocation)
         *found = allocation->region;
+    if (allocation && allocation->block)
+        found->size = round_up(found->size, ALLOCATION_ALIGNMENT);
     state_unlock();
     return allocation;
 }

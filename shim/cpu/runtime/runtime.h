@@ -15,7 +15,8 @@ struct region {
     enum cudaMemoryType type;
 };
 
-/* Finds the region that holds an address. It takes a lock: keep the answer for the length of a launch. */
+/* Finds the region that holds an address, with the padding that a kernel on a GPU could also touch.
+ * It takes a lock: keep the answer for the length of a launch. */
 bool runtime_find_region(const void *address, struct region *found);
 
 /* Makes the caller's memory reachable, as for a device variable. cudaFree refuses it and a reset keeps it. */

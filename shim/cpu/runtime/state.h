@@ -59,7 +59,7 @@ enum object_kind {
     OBJECT_GRAPH,
     OBJECT_NODE,
     OBJECT_EXECUTABLE,
-    OBJECT_USER,
+    OBJECT_GENERATOR,
 };
 
 /* The first member of whatever has a handle. A handle is a number that is never used twice, not an address,

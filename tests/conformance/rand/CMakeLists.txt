@@ -1,0 +1,1 @@
+add_conformance(rand SOURCES rand.c)
