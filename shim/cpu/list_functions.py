@@ -19,10 +19,10 @@ LIBRARIES = {
 }
 INTRODUCTION = """# Functions on the CPU
 
-Every function of CUDA 13 and cuDNN 9, as served by [the CPU path](cpu.md) or not. A function that is not served
+Every function of CUDA 13 and cuDNN 9, as served by [the CPU path](cpu.md) or not. One that is not served
 returns its library's "not supported" status, with a notice; so does a use that a served function lacks.
-The `_ptsz` and `_ptds` forms go with their plain names. Programs built for older releases reach these functions
-through the core's adapters.
+The `_ptsz` and `_ptds` forms go with their plain names. Programs built for older releases reach these
+functions through the core's adapters.
 
 This page is generated from the module's exports, and a test keeps it current:
 

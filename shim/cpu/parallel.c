@@ -27,8 +27,9 @@ static struct pool {
     parallel_task *task;
     void *context;
     size_t count;
-    _Alignas(64) _Atomic uint64_t gate;
-    _Alignas(64) atomic_size_t next_index;
+    _Atomic uint64_t gate;
+    char apart[64]; /* Spinning on the gate must not slow the handing out of indices. */
+    atomic_size_t next_index;
 } pool;
 
 /* Also runs in a forked child, which has none of the workers. */

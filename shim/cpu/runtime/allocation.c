@@ -94,17 +94,21 @@ struct allocation *allocation_create(size_t size, enum origin origin) {
     return allocation;
 }
 
-void allocation_free(struct allocation *allocation) {
-    tree_remove(&root, allocation);
+static void free_from(struct allocation **subtree, struct allocation *allocation) {
+    tree_remove(subtree, allocation);
     if (allocation->block && allocation->region.type != cudaMemoryTypeHost)
         device_bytes -= round_up(allocation->region.size, ALLOCATION_ALIGNMENT);
     free(allocation->block);
     free(allocation);
 }
 
+void allocation_free(struct allocation *allocation) {
+    free_from(&root, allocation);
+}
+
 static void free_below(struct allocation **link, CUcontext context) {
     while (*link && (*link)->context == context)
-        allocation_free(*link);
+        free_from(link, *link);
     if (*link) {
         free_below(&(*link)->left, context);
         free_below(&(*link)->right, context);

@@ -34,10 +34,10 @@ struct allocation {
     CUcontext context; /* NULL: it outlives every context */
     void *block;       /* what malloc gave; NULL if the memory is not ours */
     void *owner;       /* its pool's handle */
-    struct advice advice;
     /* A graph's allocation keeps its address while nodes hold it, and is in use between its two nodes. */
     size_t holds;
     bool in_use;
+    struct advice advice;
 };
 
 struct allocation *tree_find(struct allocation *root, const void *address);

@@ -25,13 +25,13 @@ CUresult driver_enter(enum need need) {
         return CUDA_ERROR_NOT_PERMITTED;
     if (need == NEEDS_CONTEXT && !this_thread.context)
         return CUDA_ERROR_INVALID_CONTEXT;
-    this_thread.in_driver = true;
+    this_thread.in_driver++;
     cudaError_t error = need == NEEDS_CONTEXT ? runtime_begin() : cudaSuccess;
     return error ? driver_leave(error) : CUDA_SUCCESS;
 }
 
 CUresult driver_leave(cudaError_t error) {
-    this_thread.in_driver = false;
+    this_thread.in_driver--;
     return driver_result(error);
 }
 

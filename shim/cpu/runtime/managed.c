@@ -114,7 +114,9 @@ cudaError_t cudaMemRangeGetAttribute(void *data, size_t dataSize, enum cudaMemRa
 
 cudaError_t cudaMemRangeGetAttributes(void **data, size_t *dataSizes, enum cudaMemRangeAttribute *attributes,
                                       size_t numAttributes, const void *devPtr, size_t count) {
-    cudaError_t error = runtime_result(data && dataSizes && attributes ? cudaSuccess : cudaErrorInvalidValue);
+    if (!data || !dataSizes || !attributes)
+        return runtime_result(cudaErrorInvalidValue);
+    cudaError_t error = cudaSuccess;
     for (size_t i = 0; i < numAttributes && !error; i++)
         error = cudaMemRangeGetAttribute(data[i], dataSizes[i], attributes[i], devPtr, count);
     return error;

@@ -83,8 +83,8 @@ void objects_destroy_in(CUcontext context);
 struct thread_state {
     cudaError_t last_error;
     enum cudaStreamCaptureMode capture_mode;
+    int in_driver;              /* not 0 while a driver function uses cudart's to do its work */
     bool default_is_per_thread; /* inside a _ptsz or _ptds function */
-    bool in_driver;             /* a driver function is using cudart's to do its work */
     bool in_callback;
     bool has_turn; /* it is running a stream's work */
     bool cleans_up_at_exit;

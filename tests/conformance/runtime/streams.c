@@ -82,7 +82,7 @@ static void event_cases(void) {
 static void note_callback(cudaStream_t called_for, cudaError_t status, void *notes) {
     ((int *)notes)[0] = called_for == stream;
     ((int *)notes)[1] = status;
-    ((int *)notes)[2] = pinned[0];
+    ((int *)notes)[2] = (unsigned char)pinned[0];
     ((int *)notes)[3] = cudaMemsetAsync(device, 0, 1, stream);
 }
 
