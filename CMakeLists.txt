@@ -6,7 +6,10 @@ list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/tools/cmake")
 include(BuildSettings)
 include(NvidiaHeaders)
 
-add_subdirectory(shim/cpu)
+add_subdirectory(shim)
+add_subdirectory(stubs)
+add_subdirectory(examples/fashion_mnist)
+include(Packaging)
 
 if(CUDASHIM_TESTS)
   enable_testing()

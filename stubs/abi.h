@@ -50,7 +50,7 @@ struct abi_symbol {
     uint16_t first_route;
 };
 
-enum { NO_SYMBOL = 0xffff };
+enum { MOST_SYMBOLS = 4096, NO_SYMBOL = 0xffff };
 
 /* Stands only where a call does not simply go to the provider's function of the same name.
  * With neither target nor wrapper, the call is unavailable. */

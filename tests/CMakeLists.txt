@@ -15,7 +15,7 @@ endfunction()
 # A test that calls CUDA as a program does, and is served by the CPU module.
 function(add_cpu_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;ENVIRONMENT")
-  add_cmocka_test(${name} SOURCES ${arg_SOURCES} LIBRARIES cudashim_cpu nvidia_headers ${arg_LIBRARIES}
+  add_cmocka_test(${name} SOURCES ${arg_SOURCES} LIBRARIES cudashim nvidia_headers ${arg_LIBRARIES}
                   ENVIRONMENT SHIM_BACKEND=cpu SHIM_LOG=off ${arg_ENVIRONMENT} LABELS cpu)
 endfunction()
 

@@ -1,4 +1,4 @@
-"""Generates every per-symbol source from the ABI tables: emit.py OUTPUT_DIRECTORY."""
+"""Generates every per-symbol source from the ABI tables: emit.py OUTPUT_DIRECTORY, or --list."""
 
 from __future__ import annotations
 
@@ -89,7 +89,7 @@ def tables_source(routers: list[Router], wrappers: Wrappers) -> str:
         routes += own
     lines = ['#include "abi.h"', *_libraries(routers, names)]
     lines += ["const struct abi_symbol abi_symbols[] = {", *symbols, "};"]
-    lines += [f"const size_t abi_symbol_count = {len(symbols)};"]
+    lines += [f"const size_t abi_symbol_count = {len(symbols)};", f'_Static_assert({len(symbols)} <= MOST_SYMBOLS, "");']
     lines += ["const struct abi_route abi_routes[] = {", *routes, "};"]
     lines += ["const char abi_names[] =", *(f'"{name}\\0"' for name in names.offsets), ";"]
     return "\n".join(lines) + "\n"
@@ -117,8 +117,11 @@ def trampoline_sources(routers: list[Router]) -> dict[str, str]:
 
 
 def main() -> None:
-    directory = Path(sys.argv[1])
     routers = [Router(library) for library in LIBRARIES]
+    if sys.argv[1] == "--list":
+        print(";".join(["abi_tables.c", "abi_wrappers.c", *trampoline_sources(routers)]))
+        return
+    directory = Path(sys.argv[1])
     wrappers = Wrappers()
     sources = {"abi_tables.c": tables_source(routers, wrappers), "abi_wrappers.c": wrappers.source()}
     directory.mkdir(parents=True, exist_ok=True)

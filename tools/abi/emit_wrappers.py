@@ -99,10 +99,10 @@ class Wrappers:
         if router.library.generations.index(route.abi) > router.library.generations.index(route.target_abi):
             return []
         attributes = router.tables[route.target_abi].enums["cudaDeviceAttr"]
-        query = self._callee(router, "cudaDeviceGetAttribute", route.target_abi, route.target_abi)
         keys = {f.offset: "cudaDevAttr" + ATTRIBUTES.get(f.name, f.name[0].upper() + f.name[1:]) for f in copy.dropped}
         return [
-            f"if (status == 0) {query}((char *){name} + {offset}, {attributes[key]}, device);"
+            f"if (status == 0) {self._callee(router, 'cudaDeviceGetAttribute', route.target_abi, route.target_abi)}"
+            f"((char *){name} + {offset}, {attributes[key]}, device);"
             for offset, key in keys.items()
             if key in attributes
         ]
@@ -140,8 +140,8 @@ class Wrappers:
             callee = self._adapter(router, route.target, name)
             arguments[:0] = [str(generation_number(caller))] * ("caller" in route.target.expression)
         else:
-            callee = "target"
-            pointer = self._signature(function, router, route.abi, "(*target)")
+            callee = "provided"
+            pointer = self._signature(function, router, route.abi, "(*provided)")
             statements += [f"{pointer} = wrapper_target(NUMBER); /* {route.target} */"]
         call = f"{callee}({', '.join(arguments)})"
         if function.result == f"enum {router.library.status}":

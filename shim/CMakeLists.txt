@@ -1,0 +1,35 @@
+set(catalogue "${CMAKE_CURRENT_BINARY_DIR}/catalogue.c" "${CMAKE_CURRENT_BINARY_DIR}/catalogue_codes.h")
+add_custom_command(OUTPUT ${catalogue} COMMAND Python3::Interpreter -B "${PROJECT_SOURCE_DIR}/tools/catalogue.py" ${catalogue}
+                   DEPENDS report/catalogue.tsv "${PROJECT_SOURCE_DIR}/tools/catalogue.py" VERBATIM)
+
+# All that leads from facts to a plan. The core, shimprobe, the trial helper and the audit module share it.
+file(GLOB planner_sources CONFIGURE_DEPENDS base/*.c os/*.c binary/*.c report/*.c select/*.c discover/*.c)
+add_library(cudashim_planner STATIC ${planner_sources} ${catalogue})
+set_target_properties(cudashim_planner PROPERTIES C_VISIBILITY_PRESET hidden)
+target_include_directories(cudashim_planner PUBLIC . "${CMAKE_CURRENT_BINARY_DIR}" "${PROJECT_SOURCE_DIR}/include")
+target_compile_definitions(cudashim_planner PUBLIC CUDASHIM_VERSION="${PROJECT_VERSION}")
+target_link_libraries(cudashim_planner PUBLIC cudashim_abi Threads::Threads ${CMAKE_DL_LIBS})
+
+file(GLOB bind_sources CONFIGURE_DEPENDS bind/*.c)
+add_library(cudashim SHARED ${bind_sources} $<TARGET_OBJECTS:cudashim_exports>)
+set_target_properties(cudashim PROPERTIES SOVERSION 1 C_VISIBILITY_PRESET hidden
+                      LIBRARY_OUTPUT_DIRECTORY "${CUDASHIM_LIB_DIR}")
+target_link_libraries(cudashim PRIVATE cudashim_planner INTERFACE cudashim_generations)
+target_include_directories(cudashim INTERFACE
+  "$<BUILD_INTERFACE:${CUDASHIM_WRAPPER_DIR};${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:include/cudashim;include>")
+# nodelete: slots and handles point into it for as long as the process lives.
+target_link_options(cudashim PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/stubs/exports.map"
+                    "LINKER:-z,nodelete,-z,now,-Bsymbolic")
+add_library(CudaShim::cudashim ALIAS cudashim)
+install(TARGETS cudashim EXPORT CudaShim LIBRARY DESTINATION lib)
+install(FILES "${PROJECT_SOURCE_DIR}/include/cudashim.h" DESTINATION include)
+
+add_executable(cudashim_trial discover/helper/main.c discover/helper/exercise.c)
+set_target_properties(cudashim_trial PROPERTIES OUTPUT_NAME trial RUNTIME_OUTPUT_DIRECTORY "${CUDASHIM_PRIVATE_DIR}")
+target_link_libraries(cudashim_trial PRIVATE cudashim_planner)
+install(TARGETS cudashim_trial RUNTIME DESTINATION lib/cudashim)
+
+add_subdirectory(cpu)
+
+# The core needs these when it runs, not to link.
+add_dependencies(cudashim cudashim_trial cudashim_cpu)

@@ -1,0 +1,32 @@
+/* Where the dynamic loader would look for a library, worked out without loading anything. */
+#ifndef CUDASHIM_DISCOVER_LOADER_SEARCH_H
+#define CUDASHIM_DISCOVER_LOADER_SEARCH_H
+
+#include "base/facts.h"
+
+#if defined(__x86_64__)
+#define TRIPLET "x86_64-linux-gnu"
+#elif defined(__aarch64__)
+#define TRIPLET "aarch64-linux-gnu"
+#endif
+
+/* Starts zeroed but for the first two. */
+struct loader_search {
+    struct arena *arena;
+    const char *root;
+    bool cache_is_read;
+    struct list cache;
+};
+
+/* A list of struct loader_cache_entry. */
+const struct list *loader_cache(struct loader_search *search);
+
+/* Adds the directories of an RPATH or RUNPATH of the file at `owner`. Relative ones are left out. */
+void add_run_path(struct loader_search *search, struct list *directories, const char *run_path, const char *owner);
+
+/* The file that `requester` gets when it asks for a name, or NULL. `inherited` holds the directories of the
+ * RPATHs of what loaded it. */
+const char *loader_find(struct loader_search *search, const char *name, const struct part *requester,
+                        const struct list *inherited);
+
+#endif

@@ -1,0 +1,36 @@
+/* Looks through directories for NVIDIA's libraries. sources.c says which directories. */
+#ifndef CUDASHIM_DISCOVER_SCAN_H
+#define CUDASHIM_DISCOVER_SCAN_H
+
+#include "discover/loader_search.h"
+
+struct scan {
+    struct plan *plan;
+    struct loader_search *loader;
+    enum source source;
+    int rank, serial;
+    size_t sightings; /* of libraries, new or not */
+    struct set directories, directories_with_libraries, files;
+};
+
+void scan_file(struct scan *scan, const char *path);
+void scan_directory(struct scan *scan, const char *directory);
+
+/* Visits what a relative path with wildcards, such as "targets/<any>/lib", matches under a directory. */
+void scan_matching(struct scan *scan, const char *directory, const char *pattern,
+                   void (*visit)(struct scan *, const char *));
+
+void scan_site_packages(struct scan *scan, const char *directory);
+void scan_python_prefix(struct scan *scan, const char *directory);
+void scan_toolkit(struct scan *scan, const char *directory);
+
+/* Fills plan->candidates from the sources of the settings. */
+void discover_candidates(struct plan *plan, struct loader_search *loader);
+
+/* The toolkit whose nvcc is on PATH, or NULL. */
+const char *toolkit_on_path(struct arena *arena);
+
+/* "12.4.127" for libcudart.so.12.4.127, "" for libcudart.so; NULL if the name is not `stem`.so[.digits]. */
+const char *version_in_name(const char *name, const char *stem);
+
+#endif

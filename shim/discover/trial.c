@@ -1,0 +1,186 @@
+#include "discover/trial.h"
+
+#include "discover/loader_search.h"
+#include "os/files.h"
+#include "os/modules.h"
+#include "os/process.h"
+#include "select/rules.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { GRACE_SECONDS = 3 };
+
+struct list files_to_load(struct plan *plan, const char *private_dir, const struct candidate *candidate) {
+    struct arena *arena = &plan->arena;
+    const struct candidate *driver = plan->started_driver;
+    struct list files = {0};
+    if (driver && candidate->library != LIBRARY_DRIVER)
+        list_add(arena, &files, driver->file.path);
+    /* cuDNN 7 and 8 ask for libcuda.so, a name that only development packages have. The alias answers to it. */
+    const char *alias = path_join(arena, private_dir, "libcudashim_alias.so");
+    if (driver && candidate->library == LIBRARY_CUDNN && candidate->generation < 900 &&
+        strcmp(driver->file.soname, "libcuda.so.1") == 0 && os_exists(alias))
+        list_add(arena, &files, alias);
+    for (size_t i = 0; i < candidate->companions.count; i++)
+        list_add(arena, &files, candidate->companions.items[i]);
+    for (size_t i = 0; i < candidate->parts.count; i++)
+        list_add(arena, &files, ((const struct part *)candidate->parts.items[i])->path);
+    return files;
+}
+
+static void add_gpu(struct arena *arena, struct trial *trial, const char *value) {
+    struct gpu *gpu = arena_alloc(arena, sizeof *gpu);
+    struct version capability = version_parse(value);
+    const char *space = strchr(value, ' ');
+    if (gpu) {
+        *gpu = (struct gpu){space ? space + 1 : "", capability.major * 10 + capability.minor};
+        list_add(arena, &trial->gpus, gpu);
+    }
+}
+
+static void read_line(struct arena *arena, struct trial *trial, const char *key, const char *value) {
+    static const struct {
+        const char *key;
+        enum trial_end end;
+    } ends[] = {{"passed", TRIAL_PASSED}, {"unloadable", TRIAL_UNLOADABLE}, {"crashed", TRIAL_CRASHED},
+                {"timeout", TRIAL_TIMED_OUT}, {"impossible", TRIAL_IMPOSSIBLE}};
+    for (size_t i = 0; i < COUNT_OF(ends); i++)
+        if (strcmp(key, ends[i].key) == 0) {
+            trial->end = ends[i].end;
+            trial->reason = value;
+        }
+    if (strcmp(key, "step") == 0) {
+        trial->step = value;
+        trial->end = TRIAL_CRASHED; /* unless a later line says otherwise */
+        trial->reason = "killed";
+    }
+    if (strcmp(key, "said") == 0 && *value)
+        trial->output = value;
+    if (strcmp(key, "stray") == 0)
+        trial->stray_part = value;
+    if (strcmp(key, "status") == 0)
+        trial->status = (int)strtol(value, NULL, 10);
+    if (strcmp(key, "free") == 0)
+        trial->free_mebibytes = strtol(value, NULL, 10);
+    if (strcmp(key, "newest-capability") == 0)
+        trial->newest_capability = (int)strtol(value, NULL, 10);
+    if (strcmp(key, "version") == 0)
+        trial->version = version_parse(value);
+    if (strcmp(key, "cuda") == 0)
+        trial->cuda = version_parse(value);
+    if (strcmp(key, "gpu") == 0)
+        add_gpu(arena, trial, value);
+    trial->no_context |= strcmp(key, "no-context") == 0;
+}
+
+static void learn_versions(struct candidate *candidate, const struct trial *trial) {
+    if (trial->cuda.parts)
+        candidate->cuda = trial->cuda;
+    bool name_says_more = candidate->version.parts > trial->version.parts &&
+                          candidate->version.major == trial->version.major &&
+                          candidate->version.minor == trial->version.minor;
+    if (trial->version.parts && !name_says_more)
+        candidate->version = trial->version;
+    if (candidate->library == LIBRARY_CURAND)
+        candidate->cuda = cuda_of_curand(candidate->version);
+    /* cuBLAS 12.4 says that it was built with 12.3, and 12.9 with 12.8. */
+    if (candidate->library == LIBRARY_CUBLAS && candidate->cuda.major == 12 && candidate->version.parts > 1 &&
+        candidate->version.minor > candidate->cuda.minor)
+        candidate->cuda = (struct version){12, candidate->version.minor, 0, 2};
+}
+
+void trial_record(struct plan *plan, struct candidate *candidate, enum trial_kind kind, const char *lines) {
+    struct trial *trial = kind == TRIAL_LOAD ? &candidate->load : &candidate->start;
+    *trial = (struct trial){.end = TRIAL_IMPOSSIBLE, .step = "its start", .reason = "", .free_mebibytes = -1};
+    struct list each = split(&plan->arena, lines, "\n");
+    for (size_t i = 0; i < each.count; i++) {
+        const char *line = each.items[i];
+        size_t length = strcspn(line, " ");
+        read_line(&plan->arena, trial, arena_slice(&plan->arena, line, length), line + length + (line[length] == ' '));
+    }
+    learn_versions(candidate, trial);
+}
+
+/* The host's libraries are found through its program's RPATH too, which the helper does not have. */
+static const char *search_path(struct plan *plan) {
+    struct arena *arena = &plan->arena;
+    const struct module *program = plan->modules.count ? plan->modules.items[0] : NULL;
+    struct list directories = {0};
+    struct text text = {0};
+    if (program && !program->runpath && !os_is_privileged())
+        add_run_path(&(struct loader_search){.arena = arena, .root = ""}, &directories, program->rpath, program->path);
+    const char *variable = os_variable("LD_LIBRARY_PATH");
+    if (variable && *variable)
+        list_add(arena, &directories, variable);
+    text_add(&text, "LD_LIBRARY_PATH=");
+    for (size_t i = 0; i < directories.count; i++)
+        text_format(&text, "%s%s", i ? ":" : "", (const char *)directories.items[i]);
+    return arena_take(arena, &text);
+}
+
+static void add_identity(struct text *key, const char *path) {
+    struct file_info info;
+    os_file_info(path, &info);
+    text_add_json(key, path);
+    text_format(key, " %llx %llx %llx %llx %llx\n", (unsigned long long)info.device, (unsigned long long)info.inode,
+                (unsigned long long)info.size, (unsigned long long)info.modified_ns,
+                (unsigned long long)info.changed_ns);
+}
+
+/* All that the outcome may depend on: the helper, the files, and where else the loader looks. */
+static const char *cache_key(struct plan *plan, const char *const *arguments, const struct list *files,
+                             const char *loader_path) {
+    struct text key = {0};
+    text_format(&key, "cudashim trial 1: %s %s\n", arguments[1], arguments[2]);
+    add_identity(&key, arguments[0]);
+    add_identity(&key, "/etc/ld.so.cache");
+    for (size_t i = 0; i < files->count; i++)
+        add_identity(&key, files->items[i]);
+    struct list directories = split(&plan->arena, strchr(loader_path, '=') ? strchr(loader_path, '=') + 1 : "", ":;");
+    for (size_t i = 0; i < directories.count; i++) {
+        struct list parts = os_list_directory(&plan->arena, directories.items[i], "libcudnn*");
+        text_add_json(&key, directories.items[i]);
+        for (size_t j = 0; j < parts.count; j++)
+            text_add_json(&key, parts.items[j]);
+    }
+    text_add_json(&key, os_variable("LD_PRELOAD"));
+    for (size_t i = 0; plan->started_driver && i < plan->started_driver->start.gpus.count; i++)
+        text_format(&key, " %d", ((const struct gpu *)plan->started_driver->start.gpus.items[i])->capability);
+    text_add(&key, "\n");
+    return arena_take(&plan->arena, &key);
+}
+
+void trial_run(struct plan *plan, const char *private_dir, struct candidate *candidate, enum trial_kind kind) {
+    struct arena *arena = &plan->arena;
+    struct trial *trial = kind == TRIAL_LOAD ? &candidate->load : &candidate->start;
+    struct list files = files_to_load(plan, private_dir, candidate), arguments = {0};
+    list_add(arena, &arguments, path_join(arena, private_dir, "trial"));
+    list_add(arena, &arguments, abi_libraries[candidate->library].name);
+    list_add(arena, &arguments, kind == TRIAL_LOAD ? "load" : "start");
+    list_add(arena, &arguments, arena_format(arena, "%d", plan->settings.trial_seconds));
+    for (size_t i = 0; i <= files.count; i++)
+        list_add(arena, &arguments, i < files.count ? files.items[i] : NULL);
+    /* Were the shim preloaded into the helper, it must not start helpers of its own. */
+    const char *variables[] = {search_path(plan), "LD_AUDIT=", "SHIM_BACKEND=cpu", "SHIM_LOG=off", NULL};
+    if (arena->failed) {
+        trial->end = TRIAL_IMPOSSIBLE;
+        return;
+    }
+    /* Whether there is a GPU can change at any time. */
+    bool starts_driver = kind == TRIAL_START && candidate->library == LIBRARY_DRIVER;
+    const char *cache_dir = starts_driver ? NULL : plan->settings.cache_dir;
+    const char *const *words = (const char *const *)arguments.items;
+    const char *key = cache_dir ? cache_key(plan, words, &files, variables[0]) : NULL;
+    const char *cached = key ? trial_cache_get(arena, cache_dir, key) : NULL;
+    struct text output = {0};
+    bool answered = cached || os_run_helper(arena, words, variables, TRIAL_LAST_LINE,
+                                            plan->settings.trial_seconds + GRACE_SECONDS, &output);
+    const char *lines = cached ? cached : arena_take(arena, &output);
+    trial_record(plan, candidate, kind, lines);
+    if (answered && trial->end == TRIAL_CRASHED && !ends_with(lines, TRIAL_LAST_LINE))
+        trial->end = TRIAL_TIMED_OUT;
+    bool success = trial->end == TRIAL_PASSED && !trial->status && !trial->stray_part && !trial->no_context;
+    if (key && !cached && success && !arena->failed)
+        trial_cache_put(arena, cache_dir, key, lines);
+}

@@ -1,0 +1,44 @@
+/* Files and directories. Nothing here blocks on a FIFO or maps a file that may shrink. */
+#ifndef CUDASHIM_OS_FILES_H
+#define CUDASHIM_OS_FILES_H
+
+#include "base/arena.h"
+
+struct file_info {
+    bool is_directory, is_regular, is_mine;
+    uint64_t device, inode, size;
+    int64_t modified_ns, changed_ns;
+};
+
+/* Functions that give an int give 0 or an errno. */
+int os_file_info(const char *path, struct file_info *info);
+bool os_exists(const char *path);
+bool os_same_file(const char *first, const char *second);
+const char *os_error_text(struct arena *arena, int error);
+
+/* Follows every link, taking absolute ones from `root` ("" for none) where the path lies under it.
+ * NULL if it leads nowhere. */
+const char *os_real_path(struct arena *arena, const char *root, const char *path);
+
+/* The names in a directory that match a shell pattern, newest-looking first. */
+struct list os_list_directory(struct arena *arena, const char *directory, const char *pattern);
+
+struct file {
+    int descriptor;
+    struct file_info info;
+};
+
+int os_open(const char *path, struct file *file); /* regular files only */
+bool os_read_at(const struct file *file, uint64_t offset, void *buffer, size_t size);
+void os_close(struct file *file);
+
+/* At most `limit` bytes with a NUL after them, also from /proc; NULL if it cannot be read. `size` may be NULL. */
+const char *os_read_file(struct arena *arena, const char *path, size_t limit, size_t *size);
+
+/* Readers see the old content or the new, never a part. Creates private directories as needed. */
+bool os_replace_file(struct arena *arena, const char *path, const char *content);
+void os_remove_file(const char *path);
+
+int os_try_device(const char *path);
+
+#endif

@@ -1,0 +1,138 @@
+#include "os/modules.h"
+
+#include "os/files.h"
+#include "os/process.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct walk {
+    struct arena *arena;
+    struct list modules;
+    const char *own_path;
+};
+
+static const char *at(ElfW(Addr) address) {
+    return (const char *)address; /* NOLINT(performance-no-int-to-ptr): the loader gives numbers */
+}
+
+static void read_notes(const char *notes, size_t size, size_t alignment, struct module *module) {
+    while (size >= sizeof(ElfW(Nhdr))) {
+        const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)notes;
+        size_t value_at = (sizeof *note + note->n_namesz + alignment - 1) / alignment * alignment;
+        size_t end = (value_at + note->n_descsz + alignment - 1) / alignment * alignment;
+        if (end > size)
+            return;
+        if (note->n_namesz == sizeof "cudashim" && note->n_descsz == sizeof(uint32_t) &&
+            memcmp(note + 1, "cudashim", sizeof "cudashim") == 0) {
+            long value = *(const uint32_t *)(notes + value_at);
+            if (note->n_type < NOTE_COUNT && value > module->noted[note->n_type])
+                module->noted[note->n_type] = value;
+        }
+        notes += end;
+        size -= end;
+    }
+}
+
+static void read_dynamic(struct arena *arena, const ElfW(Dyn) * dynamic, ElfW(Addr) base, struct module *module) {
+    const char *strings = NULL;
+    for (const ElfW(Dyn) *entry = dynamic; entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_STRTAB) /* The loader relocates it, except in read-only tables. */
+            strings = at(entry->d_un.d_ptr < base ? base + entry->d_un.d_ptr : entry->d_un.d_ptr);
+    for (const ElfW(Dyn) *entry = dynamic; strings && entry->d_tag != DT_NULL; entry++) {
+        switch (entry->d_tag) {
+        case DT_SONAME: module->soname = arena_copy(arena, strings + entry->d_un.d_val); break;
+        case DT_RPATH: module->rpath = arena_copy(arena, strings + entry->d_un.d_val); break;
+        case DT_RUNPATH: module->runpath = arena_copy(arena, strings + entry->d_un.d_val); break;
+        case DT_NEEDED: module->needs_shim |= strcmp(strings + entry->d_un.d_val, SHIM_SONAME) == 0; break;
+        default: break;
+        }
+    }
+}
+
+static bool is_mapped(const struct dl_phdr_info *info, ElfW(Addr) address, size_t size) {
+    for (int i = 0; i < info->dlpi_phnum; i++) {
+        ElfW(Addr) start = info->dlpi_addr + info->dlpi_phdr[i].p_vaddr;
+        if (info->dlpi_phdr[i].p_type == PT_LOAD && address >= start &&
+            address + size <= start + info->dlpi_phdr[i].p_memsz)
+            return true;
+    }
+    return false;
+}
+
+static int add_module(struct dl_phdr_info *info, size_t size, void *context) {
+    (void)size;
+    struct walk *walk = context;
+    struct module *module = arena_alloc(walk->arena, sizeof *module);
+    if (!module)
+        return 1;
+    module->is_program = info->dlpi_name[0] == '\0';
+    module->path = module->is_program ? os_program_path(walk->arena) : arena_copy(walk->arena, info->dlpi_name);
+    module->soname = "";
+    for (int i = 0; i < info->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+        ElfW(Addr) address = info->dlpi_addr + segment->p_vaddr;
+        /* patchelf can leave headers behind that describe nothing mapped. */
+        if (segment->p_type == PT_NOTE && is_mapped(info, address, segment->p_memsz) && address % 4 == 0)
+            read_notes(at(address), segment->p_memsz, segment->p_align == 8 ? 8 : 4, module);
+        if (segment->p_type == PT_DYNAMIC)
+            read_dynamic(walk->arena, (const ElfW(Dyn) *)at(address), info->dlpi_addr, module);
+    }
+    list_add(walk->arena, &walk->modules, module);
+    return 0;
+}
+
+struct list os_modules(struct arena *arena) {
+    struct walk walk = {.arena = arena};
+    dl_iterate_phdr(add_module, &walk);
+    return walk.modules;
+}
+
+/* dladdr would take the lock that constructors run under. */
+static int find_own_path(struct dl_phdr_info *info, size_t size, void *context) {
+    (void)size;
+    struct walk *walk = context;
+    if (!is_mapped(info, (ElfW(Addr))find_own_path, 1))
+        return 0;
+    walk->own_path = arena_copy(walk->arena, info->dlpi_name);
+    return 1;
+}
+
+/* The loader keeps a relative name as it got it, and the program may have changed directory since. */
+static const char *mapped_file(struct arena *arena, uintptr_t address) {
+    struct list ranges = os_list_directory(arena, "/proc/self/map_files", "*");
+    for (size_t i = 0; i < ranges.count; i++) {
+        char *rest = NULL;
+        uintptr_t start = strtoull(ranges.items[i], &rest, 16);
+        if (address >= start && address < strtoull(rest + 1, NULL, 16))
+            return os_real_path(arena, "", path_join(arena, "/proc/self/map_files", ranges.items[i]));
+    }
+    return NULL;
+}
+
+const char *os_own_path(struct arena *arena) {
+    struct walk walk = {.arena = arena, .own_path = ""};
+    dl_iterate_phdr(find_own_path, &walk);
+    if (walk.own_path[0] == '\0')
+        return os_program_path(arena);
+    const char *path = walk.own_path[0] == '/' ? NULL : mapped_file(arena, (uintptr_t)find_own_path);
+    path = path ? path : os_real_path(arena, "", walk.own_path);
+    return path ? path : walk.own_path;
+}
+
+void *os_load(const char *path, struct text *error) {
+    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    const char *reason = handle ? NULL : dlerror();
+    if (!handle && error)
+        text_add(error, reason ? reason : "the loader gave no reason");
+    return handle;
+}
+
+void *os_symbol(void *handle, const char *name) {
+    void *address = dlsym(handle, name);
+    if (!address)
+        dlerror(); /* Or the host's next dlerror() would get it. */
+    return address;
+}

@@ -1,0 +1,30 @@
+/* The dynamic loader: what it has loaded, and loading more. */
+#ifndef CUDASHIM_OS_MODULES_H
+#define CUDASHIM_OS_MODULES_H
+
+#include "base/arena.h"
+
+#define SHIM_SONAME "libcudashim.so.1"
+
+/* The versions that the wrapper headers note in a module. Programs carry these numbers: only append. */
+enum note { NOTE_CUDA = 1, NOTE_CUDNN, NOTE_CUBLAS, NOTE_COUNT };
+
+struct module {
+    const char *path;
+    const char *soname; /* "" if it has none */
+    const char *rpath, *runpath;
+    bool is_program, needs_shim;
+    long noted[NOTE_COUNT]; /* the highest of each kind, or 0 */
+};
+
+/* A list of struct module, the program first. It does not take the lock that constructors run under. */
+struct list os_modules(struct arena *arena);
+
+/* The file that holds this code. */
+const char *os_own_path(struct arena *arena);
+
+/* These take the loader's lock: hold none of ours. */
+void *os_load(const char *path, struct text *error);
+void *os_symbol(void *handle, const char *name);
+
+#endif

@@ -1,0 +1,36 @@
+#include "select/kernels.h"
+
+void device_code_add(struct device_code *code, struct fatbin_range entries) {
+    struct fatbin_entry entry;
+    while (fatbin_next_entry(&entries, &entry) == FATBIN_FOUND) {
+        if (entry.architecture >= MOST_ARCHITECTURES)
+            continue;
+        if (entry.kind == FATBIN_CUBIN) {
+            code->has_cubin[entry.architecture] = true;
+            code->cubin_count++;
+        } else if (entry.kind == FATBIN_PTX && entry.major > 0 && entry.major < 100 && entry.minor < 100) {
+            code->ptx_isa[entry.architecture] = entry.major * 100 + entry.minor;
+            code->ptx_count++;
+        }
+    }
+}
+
+/* ISA 7.x came with CUDA 11.x, 8.x with 12.x and so on; 6.3 to 6.5 with 10.0 to 10.2. */
+static struct version cuda_of_isa(int isa) {
+    if (isa < 700)
+        return (struct version){10, isa > 603 ? isa - 603 : 0, 0, 2};
+    return (struct version){isa / 100 + 4, isa % 100, 0, 2};
+}
+
+bool device_code_runs_on(const struct device_code *code, int capability, struct version *compiler) {
+    int highest = capability < MOST_ARCHITECTURES ? capability : MOST_ARCHITECTURES - 1;
+    for (int architecture = highest; architecture >= 0 && architecture / 10 == capability / 10; architecture--)
+        if (code->has_cubin[architecture])
+            return true;
+    for (int architecture = highest; architecture >= 0; architecture--)
+        if (code->ptx_isa[architecture]) {
+            *compiler = cuda_of_isa(code->ptx_isa[architecture]);
+            return true;
+        }
+    return false;
+}
