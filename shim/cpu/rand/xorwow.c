@@ -73,9 +73,9 @@ static void seed_lanes(union lane *lanes, size_t count, uint64_t seed, uint64_t 
 }
 
 static void draw(union lane *lanes, size_t count, unsigned steps, uint32_t *restrict words) {
-    for (union lane *lane = lanes; lane < lanes + count; lane++)
-        for (unsigned i = 0; i < steps; i++)
-            *words++ = shift(lane->words) + (lane->words[SHIFT_WORDS] += WEYL_INCREMENT);
+    for (unsigned step = 0; step < steps; step++)
+        for (size_t i = 0; i < count; i++)
+            words[i * steps + step] = shift(lanes[i].words) + (lanes[i].words[SHIFT_WORDS] += WEYL_INCREMENT);
 }
 
 const struct engine xorwow_engine = {

@@ -154,7 +154,6 @@ cudaError_t copy_between(struct side to, struct side from, struct cudaExtent byt
     return runtime_result(error ? error : copy_submit(target, source, bytes, kind, stream));
 }
 
-/* In cudaMemcpy3D an array's position, and the extent of a copy with an array, count elements. */
 static cudaError_t side_of(cudaArray_t handle, struct cudaPitchedPtr memory, struct cudaPos position,
                            struct side *side, size_t *element_size) {
     *side = (struct side){handle, {memory.ptr, memory.pitch, memory.ysize}, position};
@@ -164,8 +163,7 @@ static cudaError_t side_of(cudaArray_t handle, struct cudaPitchedPtr memory, str
     cudaError_t error = describe_array(handle, &array);
     if (error)
         return error;
-    if (memory.ptr || (*element_size && *element_size != array.element_size) ||
-        __builtin_mul_overflow(position.x, array.element_size, &side->position.x))
+    if (memory.ptr || (*element_size && *element_size != array.element_size))
         return cudaErrorInvalidValue;
     *element_size = array.element_size;
     return cudaSuccess;
@@ -180,7 +178,10 @@ cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *p, cudaStream_t st
     if (error || (error = side_of(p->srcArray, p->srcPtr, p->srcPos, &from, &element_size)))
         return runtime_result(error);
     struct cudaExtent bytes = p->extent;
-    if (element_size && __builtin_mul_overflow(bytes.width, element_size, &bytes.width))
+    /* With an array on either side, the width and both positions count its elements. */
+    if (element_size && (__builtin_mul_overflow(bytes.width, element_size, &bytes.width) ||
+                         __builtin_mul_overflow(p->dstPos.x, element_size, &to.position.x) ||
+                         __builtin_mul_overflow(p->srcPos.x, element_size, &from.position.x)))
         return runtime_result(cudaErrorInvalidValue);
     return copy_between(to, from, bytes, p->kind, stream);
 }

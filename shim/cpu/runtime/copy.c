@@ -138,12 +138,10 @@ static bool is_empty(struct cudaExtent extent) {
     return !extent.width || !extent.height || !extent.depth;
 }
 
-static bool rows_fit(struct block block, struct cudaExtent bytes) {
-    return bytes.width <= block.pitch || (bytes.height == 1 && bytes.depth == 1);
-}
-
-static bool slices_fit(struct block block, struct cudaExtent bytes) {
-    return bytes.height <= block.rows || bytes.depth == 1;
+/* A single row needs no pitch, and a single slice no height. */
+static bool fits(struct block block, struct cudaExtent bytes) {
+    return (bytes.width <= block.pitch || (!block.pitch && bytes.height == 1 && bytes.depth == 1)) &&
+           (bytes.height <= block.rows || bytes.depth == 1);
 }
 
 cudaError_t copy_submit(struct block to, struct block from, struct cudaExtent bytes, enum cudaMemcpyKind kind,
@@ -152,10 +150,8 @@ cudaError_t copy_submit(struct block to, struct block from, struct cudaExtent by
         return cudaErrorInvalidMemcpyDirection;
     if (is_empty(bytes))
         return cudaSuccess;
-    if (!rows_fit(to, bytes) || !rows_fit(from, bytes))
-        return cudaErrorInvalidPitchValue;
-    if (!slices_fit(to, bytes) || !slices_fit(from, bytes))
-        return cudaErrorInvalidValue;
+    if (!fits(to, bytes) || !fits(from, bytes))
+        return bytes.height == 1 && bytes.depth == 1 ? cudaErrorInvalidValue : cudaErrorInvalidPitchValue;
     struct transfer transfer = {
         .to = to,
         .from = from,
@@ -171,8 +167,10 @@ cudaError_t fill_submit(struct block to, uint32_t value, unsigned element_size, 
         return cudaErrorInvalidValue;
     if (is_empty(extent))
         return cudaSuccess;
-    if (__builtin_mul_overflow(extent.width, element_size, &extent.width) || !rows_fit(to, extent) ||
-        !slices_fit(to, extent) || ((uintptr_t)to.base | (extent.height > 1 ? to.pitch : 0)) % element_size)
+    if (extent.height == 1 && extent.depth == 1)
+        to.pitch = 0;
+    if (__builtin_mul_overflow(extent.width, element_size, &extent.width) || !fits(to, extent) ||
+        ((uintptr_t)to.base | to.pitch) % element_size)
         return cudaErrorInvalidValue;
     struct transfer transfer = {
         .to = to, .extent = extent, .to_device = true, .value = value, .element_size = element_size};

@@ -178,7 +178,9 @@ cudaError_t cudaDeviceCanAccessPeer(int *canAccessPeer, int device, int peerDevi
 
 /* A device is not its own peer, and there is no other. */
 cudaError_t cudaDeviceEnablePeerAccess(int peerDevice, unsigned int flags) {
-    RETURN_LOCKED(flags && !peerDevice ? cudaErrorInvalidValue : cudaErrorInvalidDevice);
+    RETURN_LOCKED(peerDevice ? cudaErrorInvalidDevice
+                  : flags    ? cudaErrorInvalidValue
+                             : cudaErrorPeerAccessUnsupported);
 }
 
 cudaError_t cudaDeviceDisablePeerAccess(int peerDevice) {

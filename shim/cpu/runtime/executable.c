@@ -177,7 +177,8 @@ static void drop_shared_plan(void *payload) {
 cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
     cudaError_t error = state_enter();
     struct executable *executable = executable_of(graphExec);
-    if (error || (error = executable ? make_plan(executable) : cudaErrorInvalidValue))
+    if (error || (error = capture_refuse_stream(stream)) ||
+        (error = executable ? make_plan(executable) : cudaErrorInvalidValue))
         return state_leave(error);
     if (!(executable->flags & cudaGraphInstantiateFlagAutoFreeOnLaunch) &&
         has_unfreed_allocation(executable->plan->work.payload))

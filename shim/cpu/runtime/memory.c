@@ -67,10 +67,8 @@ cudaError_t cudaMalloc3D(struct cudaPitchedPtr *pitchedDevPtr, struct cudaExtent
 }
 
 static cudaError_t release(void *pointer, bool pinned) {
-    if (!pointer)
-        return cudaSuccess;
     cudaError_t error = capture_refuse_unsafe_call();
-    if (error)
+    if (error || !pointer)
         return error;
     struct allocation *allocation = allocation_at(pointer);
     if (!allocation || pinned != (allocation->origin == ORIGIN_PINNED))
@@ -94,10 +92,7 @@ static cudaError_t register_host(void *pointer, size_t size, unsigned flags) {
         return allocation->origin == ORIGIN_REGISTERED ? cudaErrorHostMemoryAlreadyRegistered
                                                        : cudaErrorInvalidValue;
     allocation = allocation_adopt((struct region){pointer, size, cudaMemoryTypeHost}, ORIGIN_REGISTERED);
-    if (!allocation)
-        return cudaErrorMemoryAllocation;
-    allocation->flags = flags & (cudaHostRegisterPortable | cudaHostRegisterMapped);
-    return cudaSuccess;
+    return allocation ? cudaSuccess : cudaErrorMemoryAllocation;
 }
 
 cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags) {
@@ -128,8 +123,10 @@ cudaError_t cudaHostGetDevicePointer(void **pDevice, void *pHost, unsigned int f
 }
 
 cudaError_t cudaHostGetFlags(unsigned int *pFlags, void *pHost) {
-    RETURN_LOCKED(find_pinned(pHost) ? ANSWER(pFlags, find_pinned(pHost)->flags | cudaHostAllocMapped)
-                                     : cudaErrorInvalidValue);
+    RETURN_LOCKED(
+        find_pinned(pHost)
+            ? ANSWER(pFlags, (find_pinned(pHost)->flags & cudaHostAllocWriteCombined) | cudaHostAllocMapped)
+            : cudaErrorInvalidValue);
 }
 
 static struct cudaPointerAttributes describe_pointer(void *pointer) {

@@ -188,7 +188,7 @@ cudaError_t cudaMallocFromPoolAsync(void **ptr, size_t size, cudaMemPool_t memPo
     if (!size)
         return state_leave(cudaSuccess);
     if (!stream_keeps_work(found))
-        return state_leave(allocate_from(pool, size, ptr));
+        return state_leave((error = capture_refuse_unsafe_call()) ? error : allocate_from(pool, size, ptr));
     struct allocation *allocation = allocation_create(size, ORIGIN_GRAPH);
     if (!allocation)
         return state_leave(cudaErrorMemoryAllocation);
@@ -213,7 +213,7 @@ cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream) {
     if (!allocation || allocation->origin == ORIGIN_PINNED)
         return state_leave(cudaErrorInvalidValue);
     if (!stream_keeps_work(stream))
-        return state_leave(pool_free(allocation));
+        return state_leave((error = capture_refuse_unsafe_call()) ? error : pool_free(allocation));
     if (allocation->origin != ORIGIN_GRAPH)
         return state_leave(cudaErrorInvalidValue);
     return submit_node(hStream, allocation, cudaGraphNodeTypeMemFree);

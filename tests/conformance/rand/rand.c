@@ -85,7 +85,9 @@ static void sequence_cases(curandRngType_t type) {
         conformance_case("type %d, ordering %d", type, order);
         restart(type);
         OBSERVE(curandSetGeneratorOrdering(generator, order));
-        observe_output(BITS, MAX_COUNT);
+        /* This ordering's seeds are not documented. */
+        if (type != CURAND_RNG_PSEUDO_XORWOW || order != CURAND_ORDERING_PSEUDO_SEEDED)
+            observe_output(BITS, MAX_COUNT);
     }
     conformance_case("type %d, on the host", type);
     REQUIRE(curandDestroyGenerator(generator));

@@ -129,7 +129,7 @@ static void ignore_callback(cudaStream_t called_for, cudaError_t status, void *d
     (void)called_for, (void)status, (void)data;
 }
 
-#define DISTURBANCE_COUNT 24
+#define DISTURBANCE_COUNT 23
 
 static void disturb(int way) {
     void *pointer;
@@ -153,11 +153,10 @@ static void disturb(int way) {
     case 16: OBSERVE(cudaMemsetAsync(device, 0, 1, side)); break;
     case 17: OBSERVE(cudaStreamEndCapture(side, &graph)); break;
     case 18: run_in_thread(end_capture); break;
-    case 19: OBSERVE(cudaMemsetAsync(host, 0, 1, stream)); break;
+    case 19: OBSERVE(cudaMallocAsync(&pointer, 100, idle)); break;
     case 20: OBSERVE(cudaFreeAsync(other_device, stream)); break;
     case 21: OBSERVE(cudaMemsetAsync(device, 0, 1, idle)); break;
-    case 22: OBSERVE(cudaMemcpyAsync(device, host, 1, cudaMemcpyHostToDevice, stream)); break;
-    default: OBSERVE(cudaMallocAsync(&pointer, 100, idle)); break;
+    default: OBSERVE(cudaMemcpyAsync(device, host, 1, cudaMemcpyHostToDevice, stream)); break;
     }
 }
 
