@@ -1,0 +1,43 @@
+# The program's own kernels, run from their PTX.
+
+foreach(library zstd lz4)
+  string(TOUPPER ${library} upper)
+  find_library(${upper}_ARCHIVE lib${library}.a DOC "A static ${library}, built with -fPIC")
+  find_path(${upper}_INCLUDE_DIR ${library}.h)
+  if(NOT ${upper}_ARCHIVE OR NOT ${upper}_INCLUDE_DIR)
+    message(FATAL_ERROR "The CPU path needs a static ${library} (on Debian and Ubuntu, lib${library}-dev). "
+            "Run tools/setup, or set ${upper}_ARCHIVE and ${upper}_INCLUDE_DIR.")
+  endif()
+endforeach()
+
+# PTX says where results round, and rows of registers are read as any type.
+add_library(kernel_settings INTERFACE)
+target_include_directories(kernel_settings INTERFACE "${PROJECT_SOURCE_DIR}/shim")
+target_include_directories(kernel_settings SYSTEM INTERFACE "${ZSTD_INCLUDE_DIR}" "${LZ4_INCLUDE_DIR}")
+target_compile_options(kernel_settings INTERFACE -ffp-contract=off -fno-strict-aliasing -fno-semantic-interposition)
+target_link_libraries(kernel_settings INTERFACE nvidia_headers)
+
+add_library(kernel_objects OBJECT
+  ../../binary/fatbin.c support.c survey.c unpack.c
+  api/attributes.c api/kernel.c api/launch.c api/loading.c api/module.c api/registration.c api/registry.c api/symbols.c
+  grid/builtin.c grid/grid.c grid/heap.c grid/memory.c
+  interpreter/meeting.c interpreter/prepare.c interpreter/rare.c interpreter/scalar.c interpreter/schedule.c
+  ir/ir.c ir/layout.c
+  ptx/approximate.c ptx/body.c ptx/comparison.c ptx/control.c ptx/conversion.c ptx/declaration.c ptx/emit.c
+  ptx/integer.c ptx/lexer.c ptx/link.c ptx/memory.c ptx/module.c ptx/real.c ptx/special.c ptx/statement.c ptx/warp.c)
+target_link_libraries(kernel_objects PRIVATE kernel_settings)
+target_sources(cudashim_cpu PRIVATE $<TARGET_OBJECTS:kernel_objects>)
+target_link_libraries(cudashim_cpu PRIVATE "${ZSTD_ARCHIVE}" "${LZ4_ARCHIVE}")
+
+function(add_interpreter_variant name)
+  add_library(kernel_${name} OBJECT interpreter/lanes.c interpreter/run.c)
+  target_link_libraries(kernel_${name} PRIVATE kernel_settings)
+  target_compile_definitions(kernel_${name} PRIVATE VARIANT=${name})
+  target_compile_options(kernel_${name} PRIVATE -fno-math-errno -fno-trapping-math ${ARGN})
+  target_sources(cudashim_cpu PRIVATE $<TARGET_OBJECTS:kernel_${name}>)
+endfunction()
+
+add_interpreter_variant(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_interpreter_variant(avx2 -mavx2 -mfma -mbmi -mbmi2 $<$<NOT:$<BOOL:${CUDASHIM_SANITIZE}>>:-O3>)
+endif()

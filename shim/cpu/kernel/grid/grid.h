@@ -1,0 +1,114 @@
+/* Runs a launch: hands its blocks to threads, and gives an engine its memory, checked, and the system's
+ * services. */
+#ifndef CUDASHIM_CPU_KERNEL_GRID_GRID_H
+#define CUDASHIM_CPU_KERNEL_GRID_GRID_H
+
+#include "cpu/kernel/ir/ir.h"
+
+#include <driver_types.h>
+#include <stdatomic.h>
+
+struct launch {
+    const char *name;
+    const struct program *program;
+    uint32_t grid[3], shape[3], dynamic_shared_bytes;
+    uint32_t resident_blocks; /* how many the device promises to run at once */
+    bool cooperative;
+    unsigned char *arguments; /* aligned to 16, and padded to a multiple of it */
+    uint32_t argument_bytes;
+};
+
+/* Addresses from `start` on are memory from `host` on. */
+struct window {
+    uint64_t start, size;
+    char *host;
+};
+
+struct run {
+    const struct launch *launch;
+    const struct engine *engine;
+    uint32_t threads, warps, stack_bytes, shared_bytes;
+    uint64_t block_count, blocks_at_a_time, number;
+    uint32_t thread_index[3][MAX_BLOCK_THREADS];
+    _Atomic cudaError_t error;
+    char fault[300];
+    _Alignas(64) _Atomic uint64_t next_block;
+    _Alignas(64) uint32_t grid_workspace[4];
+};
+
+enum { RECENT_WINDOWS = 64, KNOWN_REGIONS = 16 };
+
+struct worker {
+    struct run *run;
+    int index;
+    struct window recent[RECENT_WINDOWS]; /* an engine's guesses at where each instruction goes */
+    struct window known[KNOWN_REGIONS];
+    unsigned known_count;
+};
+
+struct block {
+    struct worker *worker;
+    uint32_t index[3];
+    struct window windows[SPACE_COUNT]; /* of the spaces whose addresses are offsets */
+    void *state;                        /* the engine's: aligned to 128, and left over from any earlier use */
+    struct block *next;
+    size_t capacity;
+};
+
+enum progress { BLOCK_ENDED, BLOCK_PAUSED };
+
+struct engine {
+    const void *code;
+    size_t state_bytes;
+    /* Each may be NULL but `advance`. `open` and `close` come once for a block's memory, which many blocks
+     * use. */
+    void (*open)(struct block *block);
+    void (*start)(struct block *block);
+    /* A block pauses now and then, since it may be waiting for another. After a fault it ends. */
+    enum progress (*advance)(struct block *block);
+    void (*close)(struct block *block);
+};
+
+/* Gives the error of the first fault, which it also reports. */
+cudaError_t run_grid(const struct launch *launch, const struct engine *engine);
+
+/* Stops the run. The text completes "thread (x, y, z) of block (x, y, z) ...". */
+void fault(struct block *block, uint32_t thread, cudaError_t error, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+
+static inline bool has_faulted(const struct block *block) {
+    return atomic_load_explicit(&block->worker->run->error, memory_order_relaxed) != cudaSuccess;
+}
+
+/* For those that all threads of a block share. */
+uint64_t special_of_block(const struct block *block, enum special which);
+
+static inline char *window_reach(const struct window *window, uint64_t address, uint64_t bytes) {
+    uint64_t offset = address - window->start;
+    return offset < window->size && bytes <= window->size - offset ? window->host + offset : NULL;
+}
+
+/* Finds the window that holds an address. */
+bool find_window(struct block *block, enum space space, uint64_t address, struct window *found);
+
+struct access {
+    enum space space;
+    uint64_t address, bytes, alignment;
+    const char *verb;
+};
+
+/* The memory of an access, or NULL after a fault. *guess is tried first, and left as the window found. */
+char *reach(struct block *block, uint32_t thread, struct access access, struct window *guess);
+
+/* Carries out an OP_ATOMIC on checked memory, and gives the old value. */
+uint64_t update_atomically(const struct instruction *instruction, void *memory, uint64_t operand,
+                           uint64_t replacement);
+
+/* `frame` is the local address of the result and the parameters. */
+void call_builtin(struct block *block, uint32_t thread, enum builtin builtin, uint32_t frame);
+
+/* The heap of malloc and free in kernels. heap_release gives false for what is not an allocation. */
+void *heap_allocate(uint64_t bytes);
+bool heap_release(uint64_t address);
+
+#endif

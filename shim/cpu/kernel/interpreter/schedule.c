@@ -1,0 +1,144 @@
+/* Chooses which lanes of a block run next. */
+#include "cpu/kernel/interpreter/machine.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void park(struct warp *warp, uint32_t address, uint32_t lanes, enum group_state state) {
+    if (state == GROUP_READY && address < warp->limit)
+        warp->limit = address;
+    for (uint32_t i = 0; i < warp->group_count; i++)
+        if (warp->groups[i].address == address && warp->groups[i].state == state) {
+            warp->groups[i].lanes |= lanes;
+            return;
+        }
+    warp->groups[warp->group_count++] = (struct group){address, lanes, state};
+}
+
+/* Takes all the ready lanes at the lowest address, and gives that address or STOP. */
+static uint32_t pick_lanes(struct warp *warp) {
+    uint32_t lowest = STOP;
+    for (uint32_t i = 0; i < warp->group_count; i++)
+        if (warp->groups[i].state == GROUP_READY && warp->groups[i].address < lowest)
+            lowest = warp->groups[i].address;
+    warp->lanes = 0;
+    warp->limit = STOP;
+    for (uint32_t i = warp->group_count; i--;) {
+        struct group *group = &warp->groups[i];
+        if (group->state == GROUP_READY && group->address == lowest) {
+            warp->lanes |= group->lanes;
+            *group = warp->groups[--warp->group_count];
+        } else if (group->state == GROUP_READY && group->address < warp->limit) {
+            warp->limit = group->address;
+        }
+    }
+    return lowest;
+}
+
+static bool wake_resting(struct warp *warp) {
+    bool any = false;
+    for (uint32_t i = 0; i < warp->group_count; i++)
+        if (warp->groups[i].state == GROUP_RESTING) {
+            warp->groups[i].state = GROUP_READY;
+            any = true;
+        }
+    return any;
+}
+
+/* Runs until every lane has ended, rests or waits. True: some rested, and are ready for the next turn.
+ * Registers pass from a warp that ends to the next that starts, so most kernels keep one set in the cache. */
+static bool run_warp(struct machine *machine, struct warp *warp) {
+    if (!warp->rows[0])
+        warp->rows[0] = machine->free_registers[--machine->free_count];
+    while (warp->group_count && !has_faulted(warp->block)) {
+        uint32_t address = pick_lanes(warp);
+        if (address == STOP && !release_meetings(warp, false))
+            break;
+        if (address != STOP && (address = warp->steps->variant->run(warp, address)) != STOP)
+            park(warp, address, warp->lanes, GROUP_READY);
+    }
+    if (!warp->live)
+        machine->free_registers[machine->free_count++] = warp->rows[0];
+    return warp->runnable = wake_resting(warp);
+}
+
+/* A meeting that can never be complete is undefined, but programs with one get by on GPUs. */
+static bool break_deadlock(struct block *block) {
+    struct machine *machine = block->state;
+    uint32_t stuck_thread = 0;
+    for (uint32_t i = block->worker->run->warps; i--;) {
+        struct warp *warp = &machine->warps[i];
+        if (release_meetings(warp, true))
+            return warp->runnable = true;
+        if (warp->live)
+            stuck_thread = warp->first_thread + __builtin_ctz(warp->live);
+    }
+    fault(block, stuck_thread, cudaErrorLaunchFailure, "waits at a barrier that the others cannot reach");
+    return false;
+}
+
+static enum progress advance(struct block *block) {
+    struct machine *machine = block->state;
+    for (uint32_t warps = block->worker->run->warps;;) {
+        bool ran = false, rested = false;
+        for (uint32_t i = 0; i < warps; i++)
+            if (machine->warps[i].runnable) {
+                ran = true;
+                rested |= run_warp(machine, &machine->warps[i]);
+            }
+        if (!machine->live_warps || has_faulted(block) || (!ran && !break_deadlock(block)))
+            return BLOCK_ENDED;
+        if (rested)
+            return BLOCK_PAUSED;
+    }
+}
+
+static void open_machine(struct block *block) {
+    const struct run *run = block->worker->run;
+    const struct steps *steps = run->engine->code;
+    struct machine *machine = block->state;
+    machine->call_stacks = NULL;
+    machine->free_count = run->warps;
+    for (uint32_t i = 0; i < run->warps; i++) {
+        struct warp *warp = &machine->warps[i];
+        machine->free_registers[i] =
+            machine->registers + (size_t)(run->warps - 1 - i) * steps->register_bytes;
+        warp->rows[ROW_CONSTANT] = steps->constants;
+        warp->block = block;
+        warp->steps = steps;
+        warp->first_thread = i * WARP_SIZE;
+    }
+}
+
+static void start(struct block *block) {
+    const struct run *run = block->worker->run;
+    struct machine *machine = block->state;
+    memset(machine->barriers, 0, sizeof machine->barriers);
+    machine->live_warps = run->warps;
+    for (uint32_t i = 0; i < run->warps; i++) {
+        struct warp *warp = &machine->warps[i];
+        warp->rows[0] = NULL;
+        warp->live = ALL_LANES >> (WARP_SIZE - smaller(run->threads - warp->first_thread, WARP_SIZE));
+        warp->patience = PATIENCE;
+        warp->runnable = true;
+        warp->awaited_barriers = 0;
+        warp->group_count = 1;
+        warp->groups[0] = (struct group){run->launch->program->functions[0].entry, warp->live, GROUP_READY};
+    }
+    for (uint32_t i = 0; machine->call_stacks && i < run->threads; i++)
+        machine->call_stacks[i].count = 0;
+}
+
+static void close_machine(struct block *block) {
+    struct machine *machine = block->state;
+    for (uint32_t i = 0; machine->call_stacks && i < block->worker->run->threads; i++)
+        free(machine->call_stacks[i].words);
+    free(machine->call_stacks);
+}
+
+struct engine interpreter_engine(const struct steps *steps, uint32_t threads) {
+    size_t warps = (threads + WARP_SIZE - 1) / WARP_SIZE;
+    return (struct engine){steps,        sizeof(struct machine) + warps * steps->register_bytes,
+                           open_machine, start,
+                           advance,      close_machine};
+}
