@@ -1,6 +1,7 @@
 add_conformance(runtime SOURCES runtime.c support.c device.c memory.c copies.c streams.c capture.c graphs.c)
 add_conformance(driver SOURCES driver.c support.c driver_memory.c driver_streams.c)
 add_conformance(contexts SOURCES contexts.c support.c)
+add_conformance(graph_kernels SOURCES graph_kernels.c support.c)
 add_conformance(per_thread SOURCES per_thread.c support.c)
 target_compile_definitions(conformance_per_thread PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
 target_compile_definitions(record_per_thread PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
