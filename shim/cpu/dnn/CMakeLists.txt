@@ -1,8 +1,10 @@
 # cuDNN on the CPU.
 target_sources(cudashim_cpu PRIVATE
-  activation.c arithmetic.c call.c channelwise.c convolution.c convolution_algorithms.c convolution_descriptor.c
-  convolve.c convolve_data.c convolve_filter.c convolve_forward.c element.c handle.c pooling.c scratch.c sweep.c
-  tensor.c tensor_operations.c tile.c vectorized.c view.c)
+  activation.c arithmetic.c batch_norm.c call.c channelwise.c convolution.c convolution_algorithms.c
+  convolution_descriptor.c convolve.c convolve_data.c convolve_filter.c convolve_forward.c ctc.c dropout.c element.c
+  handle.c lrn.c pooling.c rnn.c rnn_descriptors.c rnn_passes.c scratch.c sweep.c tensor.c tensor_operations.c tile.c
+  transform.c vectorized.c view.c
+  graph/execute.c graph/kinds.c graph/lower.c graph/node.c graph/program.c)
 
 # One build of the inner loops; arithmetic.c chooses among them at run time.
 add_library(dnn_arithmetic INTERFACE)

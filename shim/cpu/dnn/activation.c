@@ -62,11 +62,11 @@ static const struct {
 
 struct function activation_forward(const struct cudnnActivationStruct *activation) {
     bool swish = activation->mode == CUDNN_ACTIVATION_SWISH;
-    /* Nothing compares as above NaN, not even infinity. */
+
     return (struct function){
         .mode = activation_modes[activation->mode].forward,
         .propagate_nan = activation->nan == CUDNN_PROPAGATE_NAN,
-        .upper = activation->mode == CUDNN_ACTIVATION_CLIPPED_RELU ? activation->coefficient : NAN,
+        .upper = activation->mode == CUDNN_ACTIVATION_CLIPPED_RELU ? activation->coefficient : INFINITY,
         .coefficient = swish ? activation->swish_beta : activation->coefficient};
 }
 
@@ -113,7 +113,8 @@ cudnnStatus_t cudnnActivationBackward(cudnnHandle_t handle, cudnnActivationDescr
     if (call.status)
         return call.status;
     job.function = activation_backward(activationDesc);
-    bool from_x = activationDesc->mode == CUDNN_ACTIVATION_SWISH;
+    bool from_x =
+        job.function.mode == CUDNN_POINTWISE_RELU_BWD || job.function.mode == CUDNN_POINTWISE_SWISH_BWD;
     call_input(&call, &job.in[0], TENSOR(dyDesc), dy);
     call_input(&call, &job.in[1], from_x ? TENSOR(xDesc) : TENSOR(yDesc), from_x ? x : y);
     struct view unread = call_shape(&call, from_x ? TENSOR(yDesc) : TENSOR(xDesc));

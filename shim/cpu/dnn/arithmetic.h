@@ -88,6 +88,19 @@ struct scatter {
     int64_t width, tap;
 };
 
+/* One sequence at one step of a recurrent cell. Gates are in cuDNN's order, `size` reals each. */
+struct cell {
+    cudnnRNNMode_t mode;
+    int64_t size;
+    double lowest, highest; /* an LSTM's state is clipped to these where it is used, not where it is stored */
+    void *gates;            /* forward: the input's share, which becomes the activated gates */
+    void *recurrent;        /* forward: the hidden state's share; backward: its gradient */
+    void *kept; /* for the backward pass: an LSTM's previous state, or a GRU's recurrent candidate */
+    const void *previous; /* the hidden state that came in */
+    void *hidden, *state; /* forward: the results; backward: their gradients, updated to the direct share */
+    void *gate_gradients;
+};
+
 struct arithmetic {
     cudnnDataType_t type;
     int64_t size;  /* bytes in a real */
@@ -99,13 +112,17 @@ struct arithmetic {
     void (*apply)(const struct function *function, int64_t count, void *out, const void *const *in);
     void (*multiply)(const struct product *product);
     void (*sum_windows)(const struct windows *windows, const void *weights, bool add);
-    void (*max_windows)(const struct windows *windows, void *winners, bool propagate_nan);
+    void (*max_windows)(const struct windows *windows, void *winners, cudnnPoolingMode_t mode,
+                        bool propagate_nan);
     void (*divide_pixels)(void *pixels, const int32_t *divisors, int64_t count, int64_t width);
     void (*scatter)(const struct scatter *scatter);
+    void (*cell_forward)(const struct cell *cell);
+    void (*cell_backward)(const struct cell *cell);
 
     /* On all threads. */
     void (*transform)(const struct view *to, const struct view *from, double alpha, double beta);
     void (*pointwise)(const struct pointwise *job);
+    void (*mask)(const struct view *to, const struct view *from, const uint8_t *bits, double scale);
     void (*reduce)(const struct reduction *job);
     void (*softmax)(const struct softmax *job);
     void (*normalize)(const struct normalization *job);

@@ -91,11 +91,11 @@ static void *load_outputs(const struct channelwise *plan, const struct slice *sl
 
 static int64_t counted_taps(const struct channelwise *plan, int axis, int64_t output) {
     const struct window *window = plan->window;
-    if (plan->pooling->mode == CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING)
-        return window->size[axis];
+    int64_t margin =
+        plan->pooling->mode == CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING ? window->pad[axis] : 0;
     int64_t first = output * window->stride[axis] - window->pad[axis];
-    int64_t end = min_i64(first + window->size[axis], plan->pooling->x.dim[axis + 1]);
-    return max_i64(1, end - max_i64(first, 0));
+    int64_t end = min_i64(first + window->size[axis], plan->pooling->x.dim[axis + 1] + margin);
+    return max_i64(1, end - max_i64(first, -margin));
 }
 
 static void average(const struct channelwise *plan, void *sums, const struct box *box, int worker) {
@@ -129,7 +129,7 @@ static void forward_task(void *context, size_t task, int worker) {
     struct windows windows = gather_windows(plan, &slice, &box, worker);
     struct layout layout = layout_channels_last(box.size, plan->width);
     if (takes_maximum(plan))
-        arithmetic->max_windows(&windows, NULL, plan->pooling->propagate_nan);
+        arithmetic->max_windows(&windows, NULL, plan->pooling->mode, plan->pooling->propagate_nan);
     else
         arithmetic->sum_windows(&windows, load_weights(plan, &slice, worker), false);
     if (plan->convolution) {
@@ -150,7 +150,7 @@ static void scatter_taps(const struct channelwise *plan, const struct slice *sli
     if (takes_maximum(plan)) {
         struct windows windows = gather_windows(plan, slice, outputs, worker);
         winners = scratch_at(&plan->scratch, plan->winners, worker);
-        arithmetic->max_windows(&windows, winners, plan->pooling->propagate_nan);
+        arithmetic->max_windows(&windows, winners, plan->pooling->mode, plan->pooling->propagate_nan);
     } else if (plan->pooling) {
         average(plan, dy, outputs, worker);
     }

@@ -25,18 +25,22 @@ static void check_types(struct call *call, const struct problem *problem) {
                      "an integer convolution without INT32 sums and an INT8 or FLOAT output");
         return;
     }
-    call_require(call, x == w && x == y, "the tensors and the filter differ in type");
+    call_support(call, x == w && x == y, "tensors and a filter that differ in type");
     bool narrow = x == CUDNN_DATA_HALF || x == CUDNN_DATA_BFLOAT16;
     call_support(call, element_is_floating(x) && (compute == x || (narrow && compute == CUDNN_DATA_FLOAT)),
                  "this compute type for this data type");
 }
 
 void convolution_plan(struct call *call, const struct problem *problem, struct convolution_job *job) {
-    const struct cudnnConvolutionStruct *descriptor = problem->convolution;
-    struct view expected = convolution_output(call, descriptor, problem->x, problem->w);
+
     *job = (struct convolution_job){.convolution = {.pass = problem->pass, .window = window_of_one()}};
-    if (!call_require(call, descriptor && problem->x && problem->w && problem->y, "a descriptor is NULL"))
+    if (!call_require(call, problem->convolution && problem->x && problem->w && problem->y,
+                      "a descriptor is NULL"))
         return;
+    /* Like NVIDIA's library, take the number of groups from the shapes, whatever the descriptor says. */
+    struct cudnnConvolutionStruct settings = *problem->convolution, *descriptor = &settings;
+    settings.groups = (int)max_i64(1, problem->x->view.dim[1] / max_i64(1, problem->w->view.dim[1]));
+    struct view expected = convolution_output(call, descriptor, problem->x, problem->w);
     call_require(call, view_same_shape(&problem->y->view, &expected),
                  "the output's dimensions are not those that the convolution gives");
     call_require(call, expected.dim[1] % descriptor->groups == 0,

@@ -51,7 +51,8 @@ static cudnnStatus_t list_algorithms(struct query query, int requested, int *ret
     struct convolution_job job;
     call_begin(&call, query.function, query.handle);
     convolution_plan(&call, &query.problem, &job);
-    if (!call_require(&call, returned && results && requested > 0, "there is no room for a result"))
+    if (!call_require(&call, returned && results && requested >= 0,
+                      "an argument is NULL, or the count negative"))
         return call.status;
     performance result = {
         .time = -1, .determinism = CUDNN_DETERMINISTIC, .mathType = query.problem.convolution->math_type};

@@ -61,7 +61,7 @@ cudnnStatus_t filter_set(const char *function, struct tensor *filter, cudnnTenso
 
 struct function activation_forward(const struct cudnnActivationStruct *activation);
 
-/* It takes y as its second input, but x for swish. */
+/* Its second input is y; for swish it is x, and for the ReLUs either will do. */
 struct function activation_backward(const struct cudnnActivationStruct *activation);
 
 static inline bool is_nan_option(cudnnNanPropagation_t option) {

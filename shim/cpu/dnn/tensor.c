@@ -83,6 +83,7 @@ cudnnStatus_t filter_set(const char *function, struct tensor *filter, cudnnTenso
                       "an argument is NULL, or there are under 3 dimensions"))
         return call.status;
     describe(&call, &result, format, type, rank, dims);
+    call_require(&call, type != CUDNN_DATA_INT32, "a filter cannot be INT32");
     if (!call.status) {
         pack(&result);
         *filter = result;

@@ -1,4 +1,5 @@
 /* Compiled once for each table, with REAL_BITS, TABLE_NAME and the flags of an instruction set. */
+#include "cpu/dnn/typed/cell.h"
 #include "cpu/dnn/typed/multiply.h"
 #include "cpu/dnn/typed/normalize.h"
 #include "cpu/dnn/typed/windows.h"
@@ -15,8 +16,11 @@ const struct arithmetic TABLE_NAME = {
     .max_windows = max_windows,
     .divide_pixels = divide_pixels,
     .scatter = scatter,
+    .cell_forward = cell_forward,
+    .cell_backward = cell_backward,
     .transform = transform,
     .pointwise = pointwise,
+    .mask = mask,
     .reduce = reduce,
     .softmax = softmax,
     .normalize = normalize,

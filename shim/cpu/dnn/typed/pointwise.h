@@ -64,13 +64,13 @@ SPECIALIZED real relu(real x, real lower, real upper, real slope, bool propagate
     real below = slope != 0 ? lower + slope * (x - lower) : lower;
     real clipped = x > lower ? x : below;
     clipped = clipped > upper ? upper : clipped;
-    return propagate_nan & (isnan(x) != 0) ? x : clipped;
+    return (propagate_nan & (isnan(x) != 0)) ? x : clipped;
 }
 
 SPECIALIZED real relu_backward(real dy, real x, real lower, real upper, real slope) {
     real below = slope != 0 ? slope * dy : 0;
     real passed = x > lower ? dy : below;
-    return x >= upper ? 0 : passed;
+    return x > upper ? 0 : passed;
 }
 
 SPECIALIZED real swish_backward(real dy, real kx) {
@@ -117,7 +117,7 @@ static void apply(const struct function *function, int64_t count, void *result, 
     case CUDNN_POINTWISE_SWISH_BWD: EACH(swish_backward(a, k * b));
     case POINTWISE_SIGMOID_BWD_FROM_Y: EACH(a * b * (1 - b));
     case POINTWISE_TANH_BWD_FROM_Y: EACH(a * (1 - b * b));
-    case POINTWISE_ELU_BWD_FROM_Y: EACH(b > 0 ? a : a * (b + k));
+    case POINTWISE_ELU_BWD_FROM_Y: EACH(b >= 0 ? a : a * (b + k));
     default:
         for (int64_t i = 0; i < count; i++)
             out[i] = apply_one(function, first[i], second[i], third[i]);
@@ -148,6 +148,35 @@ static void pointwise(const struct pointwise *job) {
     struct sweep sweep;
     sweep_plan(&sweep, views, 4, SWEEP_ALL_AXES);
     sweep_each_block(&sweep, pointwise_block, job);
+}
+
+struct masking {
+    const uint8_t *bits;
+    real scale;
+};
+
+static void mask_block(const void *context, const struct group *group, const struct block *block) {
+    const struct masking *masking = context;
+    real buffer[SWEEP_BLOCK];
+    const real *from = load(group, block, 1, 1, buffer), factors[] = {0, masking->scale};
+    struct output to = output_for(group, block, 0, 1, 0, buffer);
+    int64_t step = block->columns > 1 ? block_offset(group, block, 2, 1) - block->offset[2] : 0;
+    for (int row = 0; row < block->rows * block->columns; row += block->columns) {
+        int64_t bit = block_offset(group, block, 2, row);
+        for (int i = row; i < row + block->columns; i++, bit += step)
+            to.values[i] = from[i] * factors[masking->bits[bit >> 3] >> (bit & 7) & 1];
+    }
+    store(&to, block);
+}
+
+/* Bits follow the NCHW order of the elements, whatever the strides. */
+static void mask(const struct view *to, const struct view *from, const uint8_t *bits, double scale) {
+    struct view positions = *to;
+    view_pack(&positions, false);
+    const struct view *views[] = {to, from, &positions};
+    struct sweep sweep;
+    sweep_plan(&sweep, views, 3, SWEEP_ALL_AXES);
+    sweep_each_block(&sweep, mask_block, &(struct masking){bits, (real)scale});
 }
 
 #endif

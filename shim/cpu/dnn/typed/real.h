@@ -5,6 +5,7 @@
 #include "cpu/dnn/arithmetic.h"
 #include "cpu/half.h"
 
+#include <float.h>
 #include <math.h>
 
 #if defined __AVX512F__
@@ -23,6 +24,7 @@
 typedef float real;
 typedef int32_t real_bits;
 #define REAL_TYPE CUDNN_DATA_FLOAT
+#define REAL_MAX FLT_MAX
 #define REAL_MATH(name) name##f
 
 /* Unlike libm's, these vectorise. Both are within a few units in the last place. */
@@ -48,6 +50,7 @@ SPECIALIZED float tanh_real(float x) {
 typedef double real;
 typedef int64_t real_bits;
 #define REAL_TYPE CUDNN_DATA_DOUBLE
+#define REAL_MAX DBL_MAX
 #define REAL_MATH(name) name
 #define exp_real exp
 #define tanh_real tanh

@@ -45,21 +45,23 @@ SPECIALIZED vector_bits choose(vector_bits mask, vector_bits chosen, vector_bits
     return (mask & chosen) | (~mask & otherwise);
 }
 
-SPECIALIZED void find_maxima(const struct windows *job, real_bits *winners, const bool propagate_nan) {
+SPECIALIZED void find_maxima(const struct windows *job, real_bits *winners, real floor,
+                             const bool propagate_nan) {
     const struct windows windows = *job;
     for (int64_t first = 0; first < windows.count; first += TOGETHER) {
         for (int64_t channel = 0; channel < windows.width; channel += LANES) {
             const real *start[TOGETHER];
             vector best[TOGETHER];
-            vector_bits winner[TOGETHER] = {{0}}, number = {0};
+            vector_bits winner[TOGETHER], number = (real_bits)(windows.tap_count - 1) + (vector_bits){0};
             locate_windows(&windows, first, channel, start);
             UNROLLED for (int i = 0; i < TOGETHER; i++) {
-                best[i] = -(real)INFINITY + (vector){0};
+                best[i] = floor + (vector){0};
+                winner[i] = ~(vector_bits){0};
             }
-            for (int64_t tap = 0; tap < windows.tap_count; tap++, number += 1) {
+            for (int64_t tap = windows.tap_count - 1; tap >= 0; tap--, number -= 1) {
                 UNROLLED for (int i = 0; i < TOGETHER; i++) {
                     vector value = *(const vector *)(start[i] + windows.taps[tap]);
-                    vector_bits better = value > best[i];
+                    vector_bits better = value >= best[i];
                     if (propagate_nan)
                         better |= value != value; /* NOLINT(misc-redundant-expression) */
                     best[i] = (vector)choose(better, (vector_bits)value, (vector_bits)best[i]);
@@ -77,16 +79,19 @@ SPECIALIZED void find_maxima(const struct windows *job, real_bits *winners, cons
     }
 }
 
-/* Gives each window's maximum or, with `winners`, the number of the first tap that holds it. */
-static void max_windows(const struct windows *windows, void *winners, bool propagate_nan) {
+/* Gives each window's maximum or, with `winners`, the number of the first tap that holds it. As on a GPU, a
+ * maximum is never below the lowest finite number, and only plain MAX sends a gradient to minus infinity. */
+static void max_windows(const struct windows *windows, void *winners, cudnnPoolingMode_t mode,
+                        bool propagate_nan) {
+    real floor = winners && mode == CUDNN_POOLING_MAX ? -(real)INFINITY : -REAL_MAX;
     if (winners && propagate_nan)
-        find_maxima(windows, winners, true);
+        find_maxima(windows, winners, floor, true);
     else if (winners)
-        find_maxima(windows, winners, false);
+        find_maxima(windows, winners, floor, false);
     else if (propagate_nan)
-        find_maxima(windows, NULL, true);
+        find_maxima(windows, NULL, floor, true);
     else
-        find_maxima(windows, NULL, false);
+        find_maxima(windows, NULL, floor, false);
 }
 
 static void divide_pixels(void *pixels, const int32_t *divisors, int64_t count, int64_t width) {
