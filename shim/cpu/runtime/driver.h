@@ -26,7 +26,7 @@ CUresult driver_leave(cudaError_t error);
     RETURN_FORWARDED(need, (state_lock(), state_leave(expression)))
 
 static inline struct cudaMemLocation location_of(CUmemLocation location) {
-    return (struct cudaMemLocation){(enum cudaMemLocationType)location.type, location.id};
+    return (struct cudaMemLocation){.type = (enum cudaMemLocationType)location.type, .id = location.id};
 }
 
 /* How CUDA 12 and earlier name a location. */
