@@ -8,6 +8,7 @@ include(NvidiaHeaders)
 
 add_subdirectory(shim)
 add_subdirectory(stubs)
+add_subdirectory(tools/shimprobe)
 add_subdirectory(examples/fashion_mnist)
 include(Packaging)
 

@@ -29,6 +29,11 @@ set_target_properties(cudashim_trial PROPERTIES OUTPUT_NAME trial RUNTIME_OUTPUT
 target_link_libraries(cudashim_trial PRIVATE cudashim_planner)
 install(TARGETS cudashim_trial RUNTIME DESTINATION lib/cudashim)
 
+add_library(cudashim_audit MODULE run/audit.c)
+set_target_properties(cudashim_audit PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CUDASHIM_PRIVATE_DIR}")
+target_link_libraries(cudashim_audit PRIVATE cudashim_planner)
+install(TARGETS cudashim_audit LIBRARY DESTINATION lib/cudashim)
+
 add_subdirectory(cpu)
 
 # The core needs these when it runs, not to link.

@@ -39,14 +39,20 @@ bool abi_same_soname(enum library library, int first, int second) {
     return one && other && strcmp(one->soname, other->soname) == 0;
 }
 
-const struct abi_route *abi_route(const struct abi_symbol *symbol, int caller, unsigned provider) {
-    unsigned caller_bit = abi_generation_bit(symbol->library, caller);
+struct abi_passage abi_passage(const struct abi_symbol *symbol, int caller, int provider) {
+    enum library library = symbol->library;
+    unsigned caller_bit = abi_generation_bit(library, caller);
+    unsigned provider_bit = provider ? abi_generation_bit(library, provider) : PROVIDER_CPU;
     for (size_t i = 0; i < symbol->route_count; i++) {
         const struct abi_route *route = &abi_routes[symbol->first_route + i];
-        if ((route->callers & caller_bit) && (route->providers == 0 || (route->providers & provider)))
-            return route;
+        if ((route->callers & caller_bit) && (route->providers == 0 || (route->providers & provider_bit)))
+            return (struct abi_passage){route->target == NO_SYMBOL ? NULL : abi_names + abi_symbols[route->target].name,
+                                        route->wrapper, route->providers == 0};
     }
-    return NULL;
+    /* A library may export more than its table knows, but only its own callers may rely on that. */
+    int generation = provider ? provider : abi_newest(library);
+    bool compared = (symbol->generations & caller_bit) && (symbol->generations & abi_generation_bit(library, generation));
+    return (struct abi_passage){compared || abi_same_soname(library, caller, generation) ? abi_names + symbol->name : NULL, 0, false};
 }
 
 int abi_status_value(enum library library, int generation, const char *name, int otherwise) {

@@ -79,8 +79,15 @@ int abi_newest_in(enum library library, unsigned generations);
 /* Whether two generations are one file name, and so one ABI. */
 bool abi_same_soname(enum library library, int first, int second);
 
-/* NULL for a call that goes to the function of the same name. `provider` is one bit. */
-const struct abi_route *abi_route(const struct abi_symbol *symbol, int caller, unsigned provider);
+/* With neither target nor wrapper, the call is unavailable. */
+struct abi_passage {
+    const char *target; /* the provider's function that is needed, or NULL */
+    int wrapper;        /* or 0 */
+    bool needs_no_provider;
+};
+
+/* `provider` is a generation, or 0 for the CPU module. */
+struct abi_passage abi_passage(const struct abi_symbol *symbol, int caller, int provider);
 
 int abi_status_value(enum library library, int generation, const char *name, int otherwise);
 const char *abi_status_name(enum library library, int generation, int status);

@@ -235,7 +235,6 @@ static void publish(struct plan *plan, const struct attempt *attempt) {
         .backend = attempt->choice.backend,
         .handle = attempt->handle,
         .generation = generation,
-        .bit = candidate ? abi_generation_bit(library, generation) : PROVIDER_CPU,
         .candidate = candidate,
         .path = file ? file->path : NULL,
         .failure = failure_status(plan),

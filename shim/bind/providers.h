@@ -10,7 +10,6 @@ struct provider {
     enum backend backend;
     void *handle;
     int generation;
-    unsigned bit;                      /* in a route's set of providers */
     const struct candidate *candidate; /* on the GPU */
     const char *path;
     int failure; /* with no backend: the status of cuInit that explains it */

@@ -61,29 +61,23 @@ static int generation_behind_export(const struct abi_symbol *symbol) {
 
 /* NULL if the provider cannot serve it. A private name has no symbol, and passes only to its own generation. */
 static void *find_in(const struct provider *provider, const struct abi_symbol *symbol, const struct call *call) {
-    const struct abi_route *route = symbol ? abi_route(symbol, call->caller, provider->bit) : NULL;
-    if (!route) {
-        bool known_alike = symbol && (symbol->generations & abi_generation_bit(call->library, provider->generation));
-        bool own = abi_same_soname(call->library, call->caller, provider->generation);
-        return own || known_alike ? os_symbol(provider->handle, call->name) : NULL;
-    }
-    if (route->target == NO_SYMBOL)
-        return abi_wrappers[route->wrapper];
-    void *target = os_symbol(provider->handle, abi_names + abi_symbols[route->target].name);
-    if (!target || !route->wrapper)
+    if (!symbol)
+        return abi_same_soname(call->library, call->caller, provider->generation) ? os_symbol(provider->handle, call->name) : NULL;
+    struct abi_passage passage = abi_passage(symbol, call->caller, provider->candidate ? provider->generation : 0);
+    void *target = passage.target ? os_symbol(provider->handle, passage.target) : NULL;
+    if (!passage.wrapper || (passage.target && !target))
         return target;
-    abi_wrapper_targets[route->wrapper] = target;
-    return abi_wrappers[route->wrapper];
+    abi_wrapper_targets[passage.wrapper] = target;
+    return abi_wrappers[passage.wrapper];
 }
 
 static struct binding bind(enum library library, int caller, const char *name) {
     const struct abi_symbol *symbol = abi_find(name);
-    const struct abi_route *own = NULL;
-    if (symbol)
-        own = abi_route(symbol, caller ? caller : abi_newest_in(library, symbol->generations), 0);
-    if (own)
-        return (struct binding){abi_wrappers[own->wrapper], true};
-
+    if (symbol) {
+        struct abi_passage passage = abi_passage(symbol, caller ? caller : abi_newest_in(library, symbol->generations), 0);
+        if (passage.needs_no_provider)
+            return (struct binding){abi_wrappers[passage.wrapper], true};
+    }
     struct call call = {library, caller || !symbol ? caller : generation_behind_export(symbol), name,
                         symbol ? symbol->result : RESULT_STATUS};
     bool active = starts_cuda(library, name);

@@ -1,6 +1,5 @@
 #include "discover/inspect.h"
 
-#include "binary/elf.h"
 #include "discover/program.h"
 #include "select/rules.h"
 #include "select/select.h"
@@ -31,6 +30,18 @@ static bool exports_any_of(const struct elf *elf, enum library library) {
     return found;
 }
 
+enum code explain_elf_status(struct arena *arena, enum elf_status status, const struct elf *elf, struct details *details) {
+    if (status == ELF_TRUNCATED) {
+        details->found = arena_format(arena, "%llu", (unsigned long long)elf->input.size);
+        details->needed = arena_format(arena, "%llu or more", (unsigned long long)elf->expected_size);
+        return CODE_TRUNCATED_FILE;
+    }
+    details->found = elf->machine;
+    details->needed = elf_native_machine();
+    details->detail = status == ELF_NOT_ELF ? "is not an ELF file" : "has damaged ELF headers";
+    return status == ELF_FOREIGN ? CODE_WRONG_ARCHITECTURE : CODE_DAMAGED_FILE;
+}
+
 static const struct diagnostic *read_open_part(struct arena *arena, struct details details, struct part *part,
                                                enum library library, const struct file *file) {
     struct elf elf;
@@ -39,19 +50,11 @@ static const struct diagnostic *read_open_part(struct arena *arena, struct detai
     part->rpath = elf.rpath;
     part->runpath = elf.runpath;
     part->needed = elf.needed;
-    if (status == ELF_TRUNCATED) {
-        details.found = arena_format(arena, "%llu", (unsigned long long)file->info.size);
-        details.needed = arena_format(arena, "%llu or more", (unsigned long long)elf.expected_size);
-        return diagnose(arena, CODE_TRUNCATED_FILE, details);
+    if (status != ELF_OK) {
+        enum code code = explain_elf_status(arena, status, &elf, &details);
+        return diagnose(arena, code, details);
     }
-    if (status == ELF_FOREIGN) {
-        details.found = elf.machine;
-        details.needed = elf_native_machine();
-        return diagnose(arena, CODE_WRONG_ARCHITECTURE, details);
-    }
-    details.detail = status == ELF_NOT_ELF   ? "is not an ELF file"
-                     : status == ELF_DAMAGED ? "has damaged ELF headers"
-                     : !elf.is_library       ? "is not a shared library"
+    details.detail = !elf.is_library            ? "is not a shared library"
                      : library == LIBRARY_COUNT ? NULL
                      : list_has_string(&elf.needed, SHIM_SONAME) ? "is cudashim's own drop-in"
                      : !exports_any_of(&elf, library)            ? "exports none of that library's functions"

@@ -2,6 +2,7 @@
 #ifndef CUDASHIM_DISCOVER_INSPECT_H
 #define CUDASHIM_DISCOVER_INSPECT_H
 
+#include "binary/elf.h"
 #include "discover/loader_search.h"
 #include "report/diagnostic.h"
 
@@ -15,6 +16,8 @@ void inspect_parts(struct plan *plan, struct loader_search *loader, struct candi
  * LIBRARY_COUNT, the file must also export some of that library's functions. */
 const struct diagnostic *read_part(struct arena *arena, struct details details, struct part *part,
                                    enum library library);
+
+enum code explain_elf_status(struct arena *arena, enum elf_status status, const struct elf *elf, struct details *details);
 
 bool file_mentions(const char *path, const char *text, size_t largest_file);
 

@@ -28,7 +28,31 @@ static void search(struct planner *planner) {
     planner->has_searched = true;
     planner->loader = (struct loader_search){.arena = &planner->plan.arena, .root = planner->plan.settings.root};
     machine_glance(&planner->plan);
+    struct list drivers = planner->plan.candidates[LIBRARY_DRIVER];
+    planner->plan.candidates[LIBRARY_DRIVER] = (struct list){0};
     discover_candidates(&planner->plan, &planner->loader);
+    if (drivers.count)
+        planner->plan.candidates[LIBRARY_DRIVER] = drivers;
+}
+
+void planner_reconsider(struct planner *planner) {
+    for (int library = 0; library < LIBRARY_COUNT; library++) {
+        planner->plan.choices[library] = (struct choice){0};
+        if (library != LIBRARY_DRIVER)
+            planner->plan.candidates[library] = (struct list){0};
+    }
+    planner->plan.started_driver = NULL;
+    planner->plan.obstacle = NULL;
+    planner->has_searched = false;
+}
+
+static bool may_try(struct planner *planner, const struct candidate *candidate, enum trial_kind kind) {
+    struct list files = planner->untouchable.count ? files_to_load(&planner->plan, planner->private_dir, candidate) : (struct list){0};
+    for (size_t i = 0; i < files.count; i++)
+        for (size_t j = 0; j < planner->untouchable.count; j++)
+            if (os_same_file(files.items[i], planner->untouchable.items[j]))
+                return false;
+    return !(planner->assumes_gpu && candidate->library == LIBRARY_DRIVER && kind == TRIAL_START);
 }
 
 static bool passes(struct plan *plan, struct candidate *candidate) {
@@ -51,7 +75,10 @@ static bool passes_trial(struct planner *planner, struct candidate *candidate, e
     inspect_parts(plan, &planner->loader, candidate);
     if (!passes(plan, candidate))
         return false;
-    trial_run(plan, planner->private_dir, candidate, kind);
+    if (may_try(planner, candidate, kind))
+        trial_run(plan, planner->private_dir, candidate, kind);
+    else
+        trial_record(plan, candidate, kind, "");
     return passes(plan, candidate);
 }
 
@@ -276,7 +303,8 @@ struct candidate *planner_choose(struct planner *planner, enum library library, 
     struct candidate *driver = plan->started_driver ? NULL : choose_driver(planner, may_start_driver);
     if (driver || (library == LIBRARY_DRIVER && !planner->program.uses_runtime))
         return driver;
-    choose_library(planner, LIBRARY_CUDART);
+    if (!planner->runtime_is_own)
+        choose_library(planner, LIBRARY_CUDART);
     if (library == LIBRARY_CUDNN)
         choose_library(planner, LIBRARY_CUBLAS);
     choose_library(planner, library);

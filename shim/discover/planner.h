@@ -18,6 +18,9 @@ struct planner {
     struct loader_search loader;
     const char *private_dir;                                 /* lib/cudashim */
     struct kernel_needs (*kernel_needs)(const struct list *gpus); /* may be NULL */
+    struct list untouchable; /* paths that no trial may load */
+    bool runtime_is_own;     /* the program brings its cudart, or needs none */
+    bool assumes_gpu;        /* the CPU could not stand in anyway, so the driver is not started to find out */
     bool has_searched;
     bool is_committed; /* the program has been given a GPU library, so memory lives there for good */
 };
@@ -31,6 +34,9 @@ struct candidate *planner_choose(struct planner *planner, enum library library, 
 
 /* The chosen files failed in this process after all. */
 void planner_give_up(struct planner *planner, enum library library, const struct diagnostic *why);
+
+/* Forgets all but what it knows of the drivers, for a new request or new modules. */
+void planner_reconsider(struct planner *planner);
 
 /* For reports: decides every library, and judges the candidates that were not needed. */
 void planner_survey(struct planner *planner);

@@ -27,8 +27,8 @@ void scan_toolkit(struct scan *scan, const char *directory);
 /* Fills plan->candidates from the sources of the settings. */
 void discover_candidates(struct plan *plan, struct loader_search *loader);
 
-/* The toolkit whose nvcc is on PATH, or NULL. */
-const char *toolkit_on_path(struct arena *arena);
+/* The real path of the nvcc on PATH, or NULL. */
+const char *nvcc_on_path(struct arena *arena);
 
 /* "12.4.127" for libcudart.so.12.4.127, "" for libcudart.so; NULL if the name is not `stem`.so[.digits]. */
 const char *version_in_name(const char *name, const char *stem);

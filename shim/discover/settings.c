@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { DEFAULT_TRIAL_SECONDS = 10 };
+enum { DEFAULT_TRIAL_SECONDS = 20 };
 
 static int position_in(const char *const *words, size_t count, const char *word) {
     for (size_t i = 0; i < count; i++)

@@ -104,9 +104,9 @@ static const char *prefix_of(struct arena *arena, const char *program) {
     return path_parent(arena, path_parent(arena, program));
 }
 
-const char *toolkit_on_path(struct arena *arena) {
-    const char *nvcc = on_path(arena, "nvcc"), *real = nvcc ? os_real_path(arena, "", nvcc) : NULL;
-    return real ? prefix_of(arena, real) : NULL;
+const char *nvcc_on_path(struct arena *arena) {
+    const char *nvcc = on_path(arena, "nvcc");
+    return nvcc ? os_real_path(arena, "", nvcc) : NULL;
 }
 
 static void scan_environment(struct scan *scan) {
@@ -114,9 +114,9 @@ static void scan_environment(struct scan *scan) {
     scan_variable(scan, "CUDNN_PATH", scan_toolkit);
     scan_variable(scan, "CUDA_HOME", scan_toolkit);
     scan_variable(scan, "CUDA_PATH", scan_toolkit);
-    const char *toolkit = toolkit_on_path(&scan->plan->arena);
-    if (toolkit)
-        scan_toolkit(scan, toolkit);
+    const char *nvcc = nvcc_on_path(&scan->plan->arena);
+    if (nvcc)
+        scan_toolkit(scan, prefix_of(&scan->plan->arena, nvcc));
 }
 
 static void scan_python(struct scan *scan) {

@@ -46,10 +46,21 @@ static void read_dynamic(struct arena *arena, const ElfW(Dyn) * dynamic, ElfW(Ad
         case DT_SONAME: module->soname = arena_copy(arena, strings + entry->d_un.d_val); break;
         case DT_RPATH: module->rpath = arena_copy(arena, strings + entry->d_un.d_val); break;
         case DT_RUNPATH: module->runpath = arena_copy(arena, strings + entry->d_un.d_val); break;
-        case DT_NEEDED: module->needs_shim |= strcmp(strings + entry->d_un.d_val, SHIM_SONAME) == 0; break;
+        case DT_NEEDED: list_add(arena, &module->needed, arena_copy(arena, strings + entry->d_un.d_val)); break;
         default: break;
         }
     }
+    module->needs_shim = list_has_string(&module->needed, SHIM_SONAME);
+}
+
+static struct module *new_module(struct arena *arena, const char *name) {
+    struct module *module = arena_alloc(arena, sizeof *module);
+    if (module) {
+        module->is_program = name[0] == '\0';
+        module->path = module->is_program ? os_program_path(arena) : arena_copy(arena, name);
+        module->soname = "";
+    }
+    return module;
 }
 
 static bool is_mapped(const struct dl_phdr_info *info, ElfW(Addr) address, size_t size) {
@@ -65,12 +76,9 @@ static bool is_mapped(const struct dl_phdr_info *info, ElfW(Addr) address, size_
 static int add_module(struct dl_phdr_info *info, size_t size, void *context) {
     (void)size;
     struct walk *walk = context;
-    struct module *module = arena_alloc(walk->arena, sizeof *module);
+    struct module *module = new_module(walk->arena, info->dlpi_name);
     if (!module)
         return 1;
-    module->is_program = info->dlpi_name[0] == '\0';
-    module->path = module->is_program ? os_program_path(walk->arena) : arena_copy(walk->arena, info->dlpi_name);
-    module->soname = "";
     for (int i = 0; i < info->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
         ElfW(Addr) address = info->dlpi_addr + segment->p_vaddr;
@@ -88,6 +96,21 @@ struct list os_modules(struct arena *arena) {
     struct walk walk = {.arena = arena};
     dl_iterate_phdr(add_module, &walk);
     return walk.modules;
+}
+
+struct list os_modules_beside(struct arena *arena, const void *link_map, struct module **its_own) {
+    struct list modules = {0};
+    const struct link_map *map = link_map;
+    while (map->l_prev)
+        map = map->l_prev;
+    for (struct module *module; map && (module = new_module(arena, map->l_name)); map = map->l_next) {
+        if (map->l_ld)
+            read_dynamic(arena, map->l_ld, map->l_addr, module);
+        if (map == link_map)
+            *its_own = module;
+        list_add(arena, &modules, module);
+    }
+    return modules;
 }
 
 /* dladdr would take the lock that constructors run under. */

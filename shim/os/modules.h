@@ -13,12 +13,16 @@ struct module {
     const char *path;
     const char *soname; /* "" if it has none */
     const char *rpath, *runpath;
+    struct list needed;
     bool is_program, needs_shim;
     long noted[NOTE_COUNT]; /* the highest of each kind, or 0 */
 };
 
 /* A list of struct module, the program first. It does not take the lock that constructors run under. */
 struct list os_modules(struct arena *arena);
+
+/* The same, without notes, for the namespace of a link map: an audit module lives in another. */
+struct list os_modules_beside(struct arena *arena, const void *link_map, struct module **its_own);
 
 /* The file that holds this code. */
 const char *os_own_path(struct arena *arena);

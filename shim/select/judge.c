@@ -111,7 +111,7 @@ static void judge_version(struct hearing *hearing) {
     if (candidate->library != LIBRARY_CUDNN)
         return;
     struct version cuda = cuda_in_use(hearing->plan);
-    if (candidate->cuda.parts && candidate->cuda.major != cuda.major)
+    if (candidate->cuda.parts && cuda.parts && candidate->cuda.major != cuda.major)
         FIND(rejection, CODE_CUDNN_WRONG_CUDA, .found = SHOW(candidate->cuda), .needed = SHOW(cuda));
     if (candidate->version.parts >= 2 && candidate->version.major == wanted.major &&
         candidate->version.minor < wanted.minor)
