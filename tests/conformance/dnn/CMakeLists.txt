@@ -1,4 +1,4 @@
-add_library(dnn_conformance_support STATIC arrays.c graph.c)
+add_library(dnn_conformance_support STATIC arrays.c graph.c observe.c)
 target_include_directories(dnn_conformance_support PRIVATE "${PROJECT_SOURCE_DIR}/shim")
 target_link_libraries(dnn_conformance_support PUBLIC conformance nvidia_headers)
 

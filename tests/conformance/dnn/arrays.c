@@ -152,7 +152,7 @@ void array_set(const struct array *array, size_t index, double value) {
     free(host);
 }
 
-static double *download(const struct array *array, size_t first, size_t count) {
+double *array_values(const struct array *array, size_t first, size_t count) {
     size_t size = size_of(array->type);
     void *host = host_bytes(count * size);
     double *values = host_bytes(count * sizeof *values);
@@ -164,7 +164,7 @@ static double *download(const struct array *array, size_t first, size_t count) {
 }
 
 double array_get(const struct array *array, size_t index) {
-    double *values = download(array, index, 1), value = *values;
+    double *values = array_values(array, index, 1), value = *values;
     free(values);
     return value;
 }
@@ -181,33 +181,4 @@ const void *factor(cudnnDataType_t type, double value) {
     else
         factors[next].f32 = (float)value;
     return &factors[next];
-}
-
-void observe_array(const char *file, int line, const char *what, const struct array *array,
-                   cudnnDataType_t precision) {
-    double *values = download(array, 0, array->count);
-    double tolerance = precision == CUDNN_DATA_DOUBLE     ? 1e-12
-                       : precision == CUDNN_DATA_FLOAT    ? 1e-5
-                       : precision == CUDNN_DATA_HALF     ? 2e-3
-                       : precision == CUDNN_DATA_BFLOAT16 ? 1.5e-2
-                                                          : 0;
-    if (tolerance > 0)
-        observe_reals(file, line, what, values, array->count, REAL_F64, tolerance, 0);
-    else
-        observe_bytes(file, line, what, values, array->count * sizeof *values);
-    free(values);
-}
-
-void observe_shape(cudnnTensorDescriptor_t shape) {
-    cudnnDataType_t type;
-    int rank = 0, dims[CUDNN_DIM_MAX], strides[CUDNN_DIM_MAX];
-    size_t size;
-    REQUIRE(cudnnGetTensorNdDescriptor(shape, CUDNN_DIM_MAX, &type, &rank, dims, strides));
-    REQUIRE(cudnnGetTensorSizeInBytes(shape, &size));
-    OBSERVE(rank ? type : 0);
-    OBSERVE(size);
-    for (int axis = 0; axis < rank; axis++) {
-        OBSERVE(dims[axis]);
-        OBSERVE(strides[axis]);
-    }
 }

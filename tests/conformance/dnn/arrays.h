@@ -43,6 +43,8 @@ struct array *array_like(const struct array *other);
 struct array *array_of(cudnnDataType_t type, const int *dims, const double *values);
 void array_set(const struct array *array, size_t index, double value);
 double array_get(const struct array *array, size_t index);
+/* A copy from malloc. */
+double *array_values(const struct array *array, size_t first, size_t count);
 
 /* An alpha or beta for tensors of a type. The last 16 stay valid. */
 const void *factor(cudnnDataType_t type, double value);

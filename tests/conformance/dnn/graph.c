@@ -9,6 +9,7 @@ static struct {
     void *pointers[MOST_NODES];
     int node_count, operation_count, bound_count;
     bool uses_f32;
+    int64_t workspace_size;
 } graph;
 
 node node_create(cudnnBackendDescriptorType_t type) {
@@ -156,27 +157,33 @@ static node find_plan(node operations, cudnnBackendHeurMode_t mode) {
 }
 
 static cudnnStatus_t execute(node plan) {
-    int64_t size = 0;
     node pack = CREATE(VARIANT_PACK);
     REQUIRE(cudnnBackendGetAttribute(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1,
-                                     NULL, &size));
-    void *workspace = device_bytes((size_t)size);
+                                     NULL, &graph.workspace_size));
+    void *workspace = NULL;
+    REQUIRE(cudaMalloc(&workspace, (size_t)graph.workspace_size));
     REQUIRE(cudnnBackendSetAttribute(pack, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64,
                                      graph.bound_count, graph.uids));
     REQUIRE(cudnnBackendSetAttribute(pack, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR,
                                      graph.bound_count, graph.pointers));
     SET(pack, VARIANT_PACK_WORKSPACE, VOID_PTR, void *, workspace);
     cudnnStatus_t status = cudnnBackendExecute(dnn(), plan, finalized(pack));
-    REQUIRE(cudaDeviceSynchronize());
+    REQUIRE(cudaDeviceSynchronize() || cudaFree(workspace));
     return status;
+}
+
+int64_t graph_workspace_size(void) {
+    return graph.workspace_size;
 }
 
 cudnnStatus_t graph_run(void) {
     node operations = CREATE(OPERATIONGRAPH), plan = NULL;
     SET(operations, OPERATIONGRAPH_HANDLE, HANDLE, cudnnHandle_t, dnn());
-    REQUIRE(cudnnBackendSetAttribute(operations, CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR,
-                                     graph.operation_count, graph.operations));
-    cudnnStatus_t status = cudnnBackendFinalize(operations);
+    cudnnStatus_t status =
+        cudnnBackendSetAttribute(operations, CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR,
+                                 graph.operation_count, graph.operations);
+    if (!status)
+        status = cudnnBackendFinalize(operations);
     if (!status && !(plan = find_plan(operations, CUDNN_HEUR_MODE_A)))
         plan = find_plan(operations, CUDNN_HEUR_MODE_FALLBACK);
     if (!status)

@@ -29,5 +29,7 @@ node matmul(cudnnDataType_t compute, node c, node a, node b);
 
 /* Runs the graph on the first engine that takes it without TF32, and destroys all its descriptors. */
 cudnnStatus_t graph_run(void);
+/* What the last graph asked for. */
+int64_t graph_workspace_size(void);
 
 #endif
