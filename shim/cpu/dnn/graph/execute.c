@@ -56,6 +56,10 @@ static bool run_matmul(const struct step *step, const struct view *views) {
 }
 
 static bool run_step(const struct step *step, struct view *views) {
+    if (step->kind == STEP_DEQUANTIZE) {
+        run_dequantization(step, views);
+        return true;
+    }
     if (step->kind == STEP_MATMUL)
         return run_matmul(step, views);
     if (step->kind == STEP_CONVOLUTION)
@@ -127,8 +131,12 @@ static void *packed_pointer(struct call *call, const struct node *pack, const st
     call_check(call, pointer, CUDNN_STATUS_BAD_PARAM_NULL_POINTER,
                "the variant pack has no pointer for a tensor");
     size_t size = element_size(tensor->view.type);
-    call_check(call, (uintptr_t)pointer % (size ? size : 8) == 0, CUDNN_STATUS_BAD_PARAM_MISALIGNED_POINTER,
-               "a data pointer is not aligned to its type");
+    call_check(call,
+               (uintptr_t)pointer % (size                                           ? size
+                                     : tensor->view.type >= CUDNN_DATA_COMPLEX_FP32 ? 8
+                                                                                    : 1) ==
+                   0,
+               CUDNN_STATUS_BAD_PARAM_MISALIGNED_POINTER, "a data pointer is not aligned to its type");
     return call->status ? NULL : pointer;
 }
 

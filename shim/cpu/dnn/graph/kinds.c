@@ -150,6 +150,15 @@ static const struct attribute_rule concatenation_rules[] = {
     OPERAND(CONCAT_OUTPUT_DESC, REQUIRED),
 };
 
+static const struct attribute_rule dequantization_rules[] = {
+    OPERAND(BLOCK_SCALE_DEQUANTIZE_XDESC, REQUIRED),
+    OPERAND(BLOCK_SCALE_DEQUANTIZE_SCALE_DESC, REQUIRED),
+    OPERAND(BLOCK_SCALE_DEQUANTIZE_YDESC, REQUIRED),
+    LIST(OPERATION_BLOCK_SCALE_DEQUANTIZE_BLOCK_SIZE, INT32, REQUIRED, VIEW_RANK),
+    ONE(OPERATION_BLOCK_SCALE_DEQUANTIZE_MATH_PREC, DATA_TYPE, OPTIONAL),
+    ONE(OPERATION_BLOCK_SCALE_DEQUANTIZE_NEG_SCALE, BOOLEAN, OPTIONAL),
+};
+
 static const struct attribute_rule graph_rules[] = {
     VALUE(OPERATIONGRAPH_OPS, BACKEND_DESCRIPTOR, REQUIRED, MOST_ITEMS, ANY_OPERATION, 0),
     ONE(OPERATIONGRAPH_HANDLE, HANDLE, OPTIONAL),
@@ -305,6 +314,7 @@ static const struct node_kind kinds[] = {
     OPERATION(GEN_STATS, statistics_rules),
     OPERATION(BN_BWD_WEIGHTS, norm_weights_rules),
     OPERATION(CONCAT, concatenation_rules),
+    OPERATION(BLOCK_SCALE_DEQUANTIZE, dequantization_rules),
 };
 
 const struct node_kind *node_kind(cudnnBackendDescriptorType_t type) {

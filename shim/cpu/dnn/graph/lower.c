@@ -274,6 +274,34 @@ static void lower_concatenation(struct builder *builder, const struct node *oper
     }
 }
 
+/* Several block sizes belong to the last axes; a single one, to whichever axis has fewer scales than
+ * elements. */
+static void lower_dequantization(struct builder *builder, const struct node *operation) {
+    const struct attribute *sizes =
+        node_list(operation, CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_BLOCK_SIZE);
+    struct step step = {STEP_DEQUANTIZE, .alpha = 1};
+    step.operands[0] = operand(builder, operation, CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_YDESC);
+    step.operands[1] = operand(builder, operation, CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_XDESC);
+    step.operands[2] = operand(builder, operation, CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_SCALE_DESC);
+    const struct view *x = &step.operands[1].view, *scales = &step.operands[2].view;
+    require_shapes(builder,
+                   view_same_shape(x, &step.operands[0].view) && scales->rank == x->rank &&
+                       sizes->count <= x->rank,
+                   "the tensors and the block sizes do not agree");
+    call_support(builder->call,
+                 !node_integer(operation, CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_NEG_SCALE),
+                 "negative block scales");
+    for (int axis = 0; axis < x->rank; axis++) {
+        int64_t index = sizes->count > 1                   ? axis - (x->rank - sizes->count)
+                        : scales->dim[axis] < x->dim[axis] ? 0
+                                                           : -1;
+        int64_t block = step.block[axis] = index < 0 ? 1 : sizes->values[index].integer;
+        require_shapes(builder, block > 0 && scales->dim[axis] >= divide_up(x->dim[axis], block),
+                       "a block has no scale");
+    }
+    builder_add(builder, &step);
+}
+
 void lower_operation(struct builder *builder, const struct node *operation) {
     switch (operation->type) {
     case CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR:
@@ -290,6 +318,9 @@ void lower_operation(struct builder *builder, const struct node *operation) {
     case CUDNN_BACKEND_OPERATION_GEN_STATS_DESCRIPTOR: lower_statistics(builder, operation); break;
     case CUDNN_BACKEND_OPERATION_BN_BWD_WEIGHTS_DESCRIPTOR: lower_norm_weights(builder, operation); break;
     case CUDNN_BACKEND_OPERATION_CONCAT_DESCRIPTOR: lower_concatenation(builder, operation); break;
+    case CUDNN_BACKEND_OPERATION_BLOCK_SCALE_DEQUANTIZE_DESCRIPTOR:
+        lower_dequantization(builder, operation);
+        break;
     default: lower_pointwise(builder, operation);
     }
 }

@@ -25,15 +25,23 @@ static bool make_room(struct builder *builder, void *array_field, int count, int
     return true;
 }
 
-static size_t tensor_element_size(cudnnDataType_t type) {
-    return type == CUDNN_DATA_COMPLEX_FP32 ? 8 : type == CUDNN_DATA_COMPLEX_FP64 ? 16 : element_size(type);
+static int64_t element_bits(cudnnDataType_t type) {
+    switch (type) {
+    case CUDNN_DATA_INT4:
+    case CUDNN_DATA_UINT4:
+    case CUDNN_DATA_FP4_E2M1: return 4;
+    case CUDNN_DATA_FP8_E8M0: return 8;
+    case CUDNN_DATA_COMPLEX_FP32: return 64;
+    case CUDNN_DATA_COMPLEX_FP64: return 128;
+    default: return 8 * (int64_t)element_size(type);
+    }
 }
 
 /* Strides of a virtual tensor are ours to choose: dense, with axis 0 outermost. */
 static struct step_operand add_tensor(struct builder *builder, struct graph_tensor tensor) {
     if (tensor.home == HOME_WORKSPACE)
         view_pack(&tensor.view, tensor.view.rank > 3 && view_is_channels_last(&tensor.view));
-    tensor.bytes = view_span(&tensor.view) * (int64_t)tensor_element_size(tensor.view.type);
+    tensor.bytes = divide_up(view_span(&tensor.view) * element_bits(tensor.view.type), 8);
     tensor.producer = -1;
     int index = 0;
     for (; index < builder->tensor_count; index++) {
@@ -74,11 +82,9 @@ struct step_operand builder_operand(struct builder *builder, const struct node *
     }
     call_check(call, view_within_limit(view), CUDNN_STATUS_NOT_SUPPORTED_SHAPE,
                "a tensor of more than 2^46 elements");
-    call_check(call,
-               tensor_element_size(view->type) &&
-                   (view->type != CUDNN_DATA_BOOLEAN || tensor.home == HOME_WORKSPACE),
-               CUDNN_STATUS_NOT_SUPPORTED_DATA_TYPE,
-               "a tensor whose elements are smaller than a byte, or are scales");
+    call_check(
+        call, element_bits(view->type) && (view->type != CUDNN_DATA_BOOLEAN || tensor.home == HOME_WORKSPACE),
+        CUDNN_STATUS_NOT_SUPPORTED_DATA_TYPE, "a tensor of bits, or of an unknown type");
     call_check(call,
                node_integer(node, CUDNN_ATTR_TENSOR_VECTOR_COUNT) == 1 &&
                    !node_integer(node, CUDNN_ATTR_TENSOR_REORDERING_MODE),
@@ -100,9 +106,13 @@ struct step_operand builder_temporary(struct builder *builder, const struct view
 
 void builder_add(struct builder *builder, const struct step *step) {
     struct call *call = builder->call;
-    for (int i = 0; i < STEP_OPERANDS; i++)
-        call_check(call, !step->operands[i].view.rank || element_size(step->operands[i].view.type),
-                   CUDNN_STATUS_NOT_SUPPORTED_DATA_TYPE, "complex numbers outside a matrix product");
+    for (int i = 0; i < STEP_OPERANDS && step->operands[i].view.rank; i++) {
+        cudnnDataType_t type = step->operands[i].view.type;
+        call_check(call,
+                   element_size(type) || (step->kind == STEP_DEQUANTIZE && i > 0 && element_bits(type) <= 8),
+                   CUDNN_STATUS_NOT_SUPPORTED_DATA_TYPE,
+                   "complex numbers outside a product, or packed ones outside block scaling");
+    }
     if (!make_room(builder, &builder->steps, builder->step_count, &builder->step_room, sizeof *step))
         return;
     struct graph_tensor *output = &builder->tensors[step->operands[0].tensor];
@@ -156,7 +166,7 @@ static int64_t separable_batch(const struct program *program) {
     int64_t batch = program->steps[0].operands[0].view.dim[0];
     for (const struct step *step = program->steps; step < program->steps + program->step_count; step++) {
         if (tensors[step->operands[0].tensor].view.dim[0] != batch || step->pass == PASS_FILTER ||
-            (step->kind == STEP_MATMUL && step->operands[0].view.rank < 3) ||
+            step->kind == STEP_DEQUANTIZE || (step->kind == STEP_MATMUL && step->operands[0].view.rank < 3) ||
             (step->function.mode == CUDNN_POINTWISE_GEN_INDEX && step->axis == 0))
             return 0;
         for (int i = 0; i < STEP_OPERANDS && step->operands[i].view.rank; i++)

@@ -27,7 +27,7 @@ struct step_operand {
     struct view view;
 };
 
-enum step_kind { STEP_POINTWISE, STEP_REDUCTION, STEP_MATMUL, STEP_CONVOLUTION };
+enum step_kind { STEP_POINTWISE, STEP_REDUCTION, STEP_MATMUL, STEP_CONVOLUTION, STEP_DEQUANTIZE };
 
 /* Operand 0 is the output. A convolution's inputs are its two others of x, w and y, in that order. */
 struct step {
@@ -41,7 +41,7 @@ struct step {
     bool squares, exact_integers, flip;
     enum pass pass;
     struct window window;
-    int64_t groups;
+    int64_t groups, block[VIEW_RANK];
 };
 
 /* One flat block, so that a copy of it can be an operation's arguments: the steps, then the tensors. */
@@ -86,5 +86,6 @@ struct step_operand builder_temporary(struct builder *builder, const struct view
 void builder_add(struct builder *builder, const struct step *step);
 
 void lower_operation(struct builder *builder, const struct node *operation);
+void run_dequantization(const struct step *step, const struct view *views);
 
 #endif
