@@ -19,8 +19,34 @@ function(add_cpu_test name)
                   ENVIRONMENT SHIM_BACKEND=cpu SHIM_LOG=off ${arg_ENVIRONMENT} LABELS cpu)
 endfunction()
 
+# What pkg-config gives, for the build tree.
+set(CUDASHIM_NVCC_FLAGS "-I${CUDASHIM_WRAPPER_DIR}" "-L${CUDASHIM_LIB_DIR}" -lcudashim -lcudashim_generations
+    -Xlinker "-rpath=${CUDASHIM_LIB_DIR}")
+
+# add_nvcc_program(NAME SOURCE FLAGS...) builds NAME in CMAKE_RUNTIME_OUTPUT_DIRECTORY, as target build_NAME.
+function(add_nvcc_program name source)
+  set(program "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name}")
+  file(MAKE_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+  add_custom_command(OUTPUT "${program}" COMMAND "${NVCC}" "${CMAKE_CURRENT_SOURCE_DIR}/${source}" ${ARGN} -o "${program}"
+                     DEPENDS ${source} VERBATIM)
+  add_custom_target(build_${name} ALL DEPENDS "${program}")
+  add_dependencies(build_${name} cudashim cudashim_generations)
+endfunction()
+
+add_subdirectory(fakes)
+
 foreach(part conformance cpu/runtime cpu/blas cpu/dnn cpu/rand cpu/kernel)
   if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt")
     add_subdirectory(${part})
   endif()
+endforeach()
+
+foreach(kind fuzz bench)
+  file(GLOB lists "${kind}/*/CMakeLists.txt")
+  foreach(list IN LISTS lists)
+    get_filename_component(directory "${list}" DIRECTORY)
+    if((kind STREQUAL fuzz AND CUDASHIM_FUZZ) OR (kind STREQUAL bench AND CUDASHIM_BENCHMARKS))
+      add_subdirectory("${directory}")
+    endif()
+  endforeach()
 endforeach()

@@ -5,7 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_SIZE = 16 << 10 };
+/* Under AddressSanitizer each allocation is a block of its own, so that overruns show. */
+#ifdef CUDASHIM_SANITIZED
+enum { BLOCK_SIZE = 0, GRAIN = 1 };
+#else
+enum { BLOCK_SIZE = 16 << 10, GRAIN = 16 };
+#endif
 
 struct arena_block {
     struct arena_block *next;
@@ -15,8 +20,8 @@ struct arena_block {
 
 void *arena_alloc(struct arena *arena, size_t size) {
     struct arena_block *block = arena->blocks;
-    size = size > SIZE_MAX / 2 ? SIZE_MAX / 2 : (size + 15) / 16 * 16;
-    if (!block || block->size - block->used < size) {
+    size = size > SIZE_MAX / 2 ? SIZE_MAX / 2 : (size + GRAIN - 1) / GRAIN * GRAIN;
+    if (!block || BLOCK_SIZE == 0 || block->size - block->used < size) {
         size_t room = size > BLOCK_SIZE ? size : BLOCK_SIZE;
         block = calloc(1, sizeof *block + room);
         if (!block) {

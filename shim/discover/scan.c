@@ -96,7 +96,7 @@ void scan_python_prefix(struct scan *scan, const char *directory) {
 }
 
 void scan_toolkit(struct scan *scan, const char *directory) {
-    static const char *const places[] = {"lib64", "lib", "lib/" TRIPLET, "targets/*/lib", ""};
+    static const char *const places[] = {"lib64", "lib", ("lib/" TRIPLET), "targets/*/lib", ""};
     for (size_t i = 0; i < COUNT_OF(places); i++)
         scan_matching(scan, directory, places[i], scan_directory);
 }

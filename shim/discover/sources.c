@@ -159,8 +159,8 @@ static void scan_conda(struct scan *scan) {
 static void scan_system(struct scan *scan) {
     static const char *const directories[] = {
         "usr/lib/wsl/lib",
-        "usr/lib/" TRIPLET,
-        "usr/lib/" TRIPLET "/nvidia/current",
+        ("usr/lib/" TRIPLET),
+        ("usr/lib/" TRIPLET "/nvidia/current"),
         "usr/lib/aarch64-linux-gnu/tegra",
         "usr/lib/aarch64-linux-gnu/nvidia",
         "usr/lib64",
@@ -169,7 +169,7 @@ static void scan_system(struct scan *scan) {
         "usr/local/nvidia/lib64",
         "usr/local/nvidia/lib",
         "run/opengl-driver/lib",
-        "run/nvidia/driver/usr/lib/" TRIPLET,
+        ("run/nvidia/driver/usr/lib/" TRIPLET),
         "run/nvidia/driver/usr/lib64",
         "home/kubernetes/bin/nvidia/lib64",
         "usr/lib/wsl/drivers/*",

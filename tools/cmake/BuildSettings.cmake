@@ -30,6 +30,7 @@ if(CUDASHIM_WERROR)
 endif()
 if(CUDASHIM_SANITIZE)
   add_compile_options("$<$<COMPILE_LANGUAGE:C>:-fsanitize=${CUDASHIM_SANITIZE};-fno-sanitize-recover=all;-O1;-g1>")
+  add_compile_definitions(CUDASHIM_SANITIZED)
   add_link_options(-fsanitize=${CUDASHIM_SANITIZE})
 endif()
 

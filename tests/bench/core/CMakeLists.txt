@@ -1,0 +1,16 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bench")
+
+add_executable(decide decide.c)
+target_link_libraries(decide PRIVATE cudashim)
+add_executable(calls_shim calls.c)
+target_link_libraries(calls_shim PRIVATE cudashim)
+add_executable(calls_direct calls.c)
+target_link_libraries(calls_direct PRIVATE "-L${FAKES_DIR}" -l:libcudart.so.13)
+add_dependencies(calls_direct fakes)
+add_custom_target(bench_core DEPENDS decide calls_shim calls_direct)
+
+if(NVCC)
+  add_nvcc_program(work_shim work.cu -O2 -arch=sm_90 ${CUDASHIM_NVCC_FLAGS})
+  add_nvcc_program(work_direct work.cu -O2 -arch=sm_90 -cudart shared -lcublas -lcudnn)
+  add_dependencies(bench_core build_work_shim build_work_direct)
+endif()

@@ -1,0 +1,77 @@
+# Real shared libraries with NVIDIA's SONAMEs and version nodes. Sanitizers stay out: they are the bad guys.
+set(FAKES_DIR "${CMAKE_CURRENT_BINARY_DIR}/lib")
+set(FAKES_DIR "${FAKES_DIR}" PARENT_SCOPE)
+add_custom_target(fakes)
+
+add_library(fake_behaviour OBJECT fake.c)
+set_target_properties(fake_behaviour PROPERTIES C_VISIBILITY_PRESET hidden)
+target_compile_options(fake_behaviour PRIVATE -fno-sanitize=all)
+
+# add_fake(FILE_NAME SOURCES ... [SONAME name] [DEFINES ...] [NEEDS file names of other fakes])
+function(add_fake file_name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SONAME" "SOURCES;DEFINES;NEEDS")
+  set(name fake_${file_name})
+  if(NOT arg_SONAME)
+    set(arg_SONAME ${file_name})
+  endif()
+  add_library(${name} SHARED ${arg_SOURCES} $<TARGET_OBJECTS:fake_behaviour>)
+  set_target_properties(${name} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${file_name} NO_SONAME ON SKIP_BUILD_RPATH ON
+                        LIBRARY_OUTPUT_DIRECTORY "${FAKES_DIR}")
+  target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+  target_compile_definitions(${name} PRIVATE ${arg_DEFINES})
+  target_compile_options(${name} PRIVATE -fno-sanitize=all)
+  target_link_options(${name} PRIVATE -fno-sanitize=all "LINKER:-soname,${arg_SONAME},-Bsymbolic,--no-as-needed")
+  if(NOT arg_SONAME STREQUAL "libcuda.so.1")
+    file(CONFIGURE OUTPUT "${file_name}.map" CONTENT "${arg_SONAME} { global: *; };\n")
+    target_link_options(${name} PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/${file_name}.map")
+  endif()
+  foreach(needed IN LISTS arg_NEEDS)
+    add_dependencies(${name} fake_${needed})
+    target_link_libraries(${name} PRIVATE "-L${FAKES_DIR}" "-l:${needed}")
+  endforeach()
+  target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS})
+  add_dependencies(fakes ${name})
+endfunction()
+
+add_fake(libcuda.so.1 SOURCES driver.c)
+
+# The members of each adapted struct, and a runtime's functions that take one, come from the ABI tables.
+set(runtimes 10.0 10.1 10.2 11.0 12 13)
+set(versions 10000 10010 10020 11080 12090 13000)
+list(TRANSFORM runtimes REPLACE "(.+)" "${CMAKE_CURRENT_BINARY_DIR}/structs-\\1.c" OUTPUT_VARIABLE struct_sources)
+file(GLOB tables "${PROJECT_SOURCE_DIR}/stubs/abi/cudart-*.tsv")
+add_custom_command(OUTPUT ${struct_sources} layouts.c
+                   COMMAND Python3::Interpreter -B -m tests.fakes.struct_functions "${CMAKE_CURRENT_BINARY_DIR}"
+                   DEPENDS struct_functions.py ${tables} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" VERBATIM)
+add_library(fake_layouts STATIC layouts.c)
+target_include_directories(fake_layouts PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+foreach(runtime version source IN ZIP_LISTS runtimes versions struct_sources)
+  add_fake(libcudart.so.${runtime} SOURCES cudart.c ${source} DEFINES VERSION=${version})
+  add_dependencies(fake_libcudart.so.${runtime} fake_layouts)
+endforeach()
+
+foreach(major 10 12 13)
+  add_fake(libcublasLt.so.${major} SOURCES cublaslt.c DEFINES MAJOR=${major})
+  add_fake(libcublas.so.${major} SOURCES cublas.c DEFINES MAJOR=${major} NEEDS libcublasLt.so.${major})
+endforeach()
+add_fake(lt-lacking-a-symbol SONAME libcublasLt.so.13 SOURCES cublaslt.c DEFINES MAJOR=13 LACKS_A_SYMBOL)
+
+foreach(major 7 8 9)
+  add_fake(libcudnn.so.${major} SOURCES cudnn.c DEFINES MAJOR=${major})
+endforeach()
+foreach(part ops_infer ops_train cnn_infer cnn_train adv_infer adv_train)
+  add_fake(libcudnn_${part}.so.8 SOURCES part.c)
+endforeach()
+foreach(part graph ops cnn adv heuristic engines_precompiled engines_runtime_compiled engines_tensor_ir)
+  add_fake(libcudnn_${part}.so.9 SOURCES part.c)
+endforeach()
+
+# Libraries with a dependency beyond NVIDIA's usual ones, and that dependency with and without what is needed of it.
+file(CONFIGURE OUTPUT uses_part.c CONTENT
+     "long fake_part_behaviour(const char *, long);\nlong (*const fake_use)(const char *, long) = fake_part_behaviour;\n")
+add_fake(libnvrtc.so SOURCES part.c)
+add_fake(old-nvrtc SONAME libnvrtc.so SOURCES cublaslt.c DEFINES MAJOR=8)
+add_fake(libnvrtc.so.13 SOURCES part.c)
+add_fake(libcufft.so.12 SOURCES part.c)
+add_fake(cudnn7-needing-nvrtc SONAME libcudnn.so.7 SOURCES cudnn.c uses_part.c DEFINES MAJOR=7 NEEDS libnvrtc.so)
+add_fake(cudnn8-needing-cublas SONAME libcudnn_ops_infer.so.8 SOURCES part.c NEEDS libcublas.so.12)
