@@ -3,7 +3,7 @@ target_sources(cudashim_cpu PRIVATE
   activation.c arithmetic.c batch_norm.c call.c channelwise.c convolution.c convolution_algorithms.c
   convolution_descriptor.c convolve.c convolve_data.c convolve_filter.c convolve_forward.c ctc.c dropout.c element.c
   handle.c lrn.c pooling.c rnn.c rnn_descriptors.c rnn_passes.c scratch.c sweep.c tensor.c tensor_operations.c tile.c
-  transform.c vectorized.c view.c
+  transform.c vectorized.c view.c winograd.c
   graph/dequantize.c graph/execute.c graph/kinds.c graph/lower.c graph/node.c graph/program.c)
 
 # One build of the inner loops; arithmetic.c chooses among them at run time.

@@ -88,6 +88,18 @@ struct scatter {
     int64_t width, tap;
 };
 
+/* Takes squares of pixels or taps, at `starts`, to Winograd's 4 by 4 points, `pitch` apart; or takes them
+ * back. */
+struct basis_change {
+    enum { BASIS_INPUT, BASIS_FILTER, BASIS_OUTPUT } basis;
+    bool back;
+    const void *from;
+    void *to;
+    const int32_t *starts;
+    int64_t count, pitch, width;
+    int64_t from_step[2], to_step[2]; /* between the rows of a square, and between its columns */
+};
+
 /* One sequence at one step of a recurrent cell. Gates are in cuDNN's order, `size` reals each. */
 struct cell {
     cudnnRNNMode_t mode;
@@ -111,6 +123,7 @@ struct arithmetic {
     void (*blend)(const struct view *to, const struct view *from, double alpha, double beta);
     void (*apply)(const struct function *function, int64_t count, void *out, const void *const *in);
     void (*multiply)(const struct product *product);
+    void (*change_basis)(const struct basis_change *job);
     void (*sum_windows)(const struct windows *windows, const void *weights, bool add);
     void (*max_windows)(const struct windows *windows, void *winners, cudnnPoolingMode_t mode,
                         bool propagate_nan);

@@ -9,16 +9,23 @@
 #define MOST_PIXELS 1024
 #define TASKS_PER_WORKER 4
 
+void flip_filter(struct view *w) {
+    for (int axis = 2; axis < IMAGE_RANK; axis++) {
+        w->data = view_at(w, (w->dim[axis] - 1) * w->stride[axis]);
+        w->stride[axis] = -w->stride[axis];
+    }
+}
+
 bool convolve(const struct convolution *given) {
     struct convolution job = *given;
-    for (int axis = 2; job.flip && axis < IMAGE_RANK; axis++) {
-        job.w.data = view_at(&job.w, (job.w.dim[axis] - 1) * job.w.stride[axis]);
-        job.w.stride[axis] = -job.w.stride[axis];
-    }
+    if (job.flip)
+        flip_filter(&job.w);
     bool f64 = job.exact_integers || element_needs_f64(job.w.type);
     const struct arithmetic *arithmetic = arithmetic_for(f64 ? CUDNN_DATA_DOUBLE : job.x.type, job.y.type);
     if (job.groups > 1 && job.groups == job.x.dim[1] && job.groups == job.y.dim[1])
         return convolve_depthwise(arithmetic, &job);
+    if (winograd_suits(&job))
+        return convolve_winograd(arithmetic, &job);
     if (job.pass == PASS_FORWARD)
         return convolve_forward(arithmetic, &job);
     return job.pass == PASS_DATA ? convolve_data(arithmetic, &job) : convolve_filter(arithmetic, &job);

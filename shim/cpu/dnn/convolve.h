@@ -42,6 +42,10 @@ bool convolve_forward(const struct arithmetic *arithmetic, const struct convolut
 bool convolve_data(const struct arithmetic *arithmetic, const struct convolution *job);
 bool convolve_filter(const struct arithmetic *arithmetic, const struct convolution *job);
 bool convolve_depthwise(const struct arithmetic *arithmetic, const struct convolution *job);
+bool convolve_winograd(const struct arithmetic *arithmetic, const struct convolution *job);
+bool winograd_suits(const struct convolution *job);
+
+void flip_filter(struct view *w);
 
 /* The channels of each group, cut into slices so that there are tasks enough. */
 struct slicing {

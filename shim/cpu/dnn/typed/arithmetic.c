@@ -3,6 +3,7 @@
 #include "cpu/dnn/typed/multiply.h"
 #include "cpu/dnn/typed/normalize.h"
 #include "cpu/dnn/typed/windows.h"
+#include "cpu/dnn/typed/winograd.h"
 
 const struct arithmetic TABLE_NAME = {
     .type = REAL_TYPE,
@@ -12,6 +13,7 @@ const struct arithmetic TABLE_NAME = {
     .blend = blend,
     .apply = apply,
     .multiply = multiply,
+    .change_basis = change_basis,
     .sum_windows = sum_windows,
     .max_windows = max_windows,
     .divide_pixels = divide_pixels,
