@@ -22,7 +22,7 @@ add_library(kernel_objects OBJECT
   api/attributes.c api/kernel.c api/launch.c api/loading.c api/module.c api/registration.c api/registry.c api/symbols.c
   grid/builtin.c grid/grid.c grid/heap.c grid/memory.c
   interpreter/meeting.c interpreter/prepare.c interpreter/rare.c interpreter/scalar.c interpreter/schedule.c
-  ir/ir.c ir/layout.c
+  ir/hoist.c ir/ir.c ir/layout.c
   ptx/approximate.c ptx/body.c ptx/comparison.c ptx/control.c ptx/conversion.c ptx/declaration.c ptx/emit.c
   ptx/integer.c ptx/lexer.c ptx/link.c ptx/memory.c ptx/module.c ptx/real.c ptx/special.c ptx/statement.c ptx/warp.c)
 target_link_libraries(kernel_objects PRIVATE kernel_settings)
@@ -30,7 +30,7 @@ target_sources(cudashim_cpu PRIVATE $<TARGET_OBJECTS:kernel_objects>)
 target_link_libraries(cudashim_cpu PRIVATE "${ZSTD_ARCHIVE}" "${LZ4_ARCHIVE}")
 
 function(add_interpreter_variant name)
-  add_library(kernel_${name} OBJECT interpreter/lanes.c interpreter/run.c)
+  add_library(kernel_${name} OBJECT interpreter/lanes.c interpreter/run.c interpreter/transfer.c)
   target_link_libraries(kernel_${name} PRIVATE kernel_settings)
   target_compile_definitions(kernel_${name} PRIVATE VARIANT=${name})
   target_compile_options(kernel_${name} PRIVATE -fno-math-errno -fno-trapping-math ${ARGN})
@@ -39,5 +39,6 @@ endfunction()
 
 add_interpreter_variant(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_definitions(kernel_objects PRIVATE WITH_AVX2_VARIANT)
   add_interpreter_variant(avx2 -mavx2 -mfma -mbmi -mbmi2 $<$<NOT:$<BOOL:${CUDASHIM_SANITIZE}>>:-O3>)
 endif()

@@ -1,3 +1,7 @@
+if(POLICY CMP0116)
+  cmake_policy(SET CMP0116 NEW)
+endif()
+
 # add_device_object(VARIABLE SOURCE NVCC_FLAGS...) compiles a .cu file, and names the object in VARIABLE.
 # Unless the flags have a -gencode, it carries PTX for the CPU device's architecture and nothing else.
 function(add_device_object variable source)

@@ -5,7 +5,7 @@ static inline T NAMED(pick)(T a, T b, bool first, bool lesser) {
     U x, y;
     memcpy(&x, &a, sizeof x);
     memcpy(&y, &b, sizeof y);
-    U joined = lesser ? x | y : x & y, bits = a == b ? joined : first | (b != b) ? x : y;
+    U joined = lesser ? x | y : x & y, bits = a == b ? joined : (first | (b != b)) ? x : y;
     memcpy(&a, &bits, sizeof a);
     return a;
 }

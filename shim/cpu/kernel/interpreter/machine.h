@@ -29,19 +29,27 @@ enum step_kind {
     STEP_ROUNDED,
     STEP_SPECIAL,
     STEP_ARGUMENT,
-    STEP_LOAD,
-    STEP_STORE,
+    STEP_TRANSFER,
     STEP_BRANCH,
     STEP_RARE
 };
 
+struct warp;
+struct step;
+
+/* False after a fault. */
+typedef bool transfer_function(struct warp *warp, const struct step *step);
+
 struct step {
-    lane_function *function;
+    union {
+        lane_function *function;
+        transfer_function *transfer;
+    };
     const struct instruction *instruction;
     row out[MAX_OUTPUTS], in[MAX_INPUTS];
-    uint8_t kind;
-    bool wide;      /* its results have 64 bits */
-    bool temporary; /* no resting lane can need what out[0] holds */
+    uint8_t kind, guess; /* its place among the worker's recent windows */
+    bool wide;           /* its results have 64 bits */
+    bool temporary;      /* no resting lane can need what out[0] holds */
 };
 
 /* A function's lasting registers: first the narrow rows, then the wide. */
@@ -93,8 +101,9 @@ struct machine {
     struct warp warps[MAX_BLOCK_THREADS / WARP_SIZE];
     struct barrier_state barriers[BARRIER_COUNT];
     uint32_t live_warps;
-    char *free_registers[MAX_BLOCK_THREADS / WARP_SIZE];
-    uint32_t free_count;
+    /* Sets of registers pass from a warp that ends to the next that starts, with their invariants. */
+    char *free_sets[MAX_BLOCK_THREADS / WARP_SIZE];
+    uint32_t free_count, sets_used_in_block, sets_used_in_launch;
     struct call_stack *call_stacks; /* by thread; NULL until the first call */
     _Alignas(NARROW_ROW) char registers[];
 };
@@ -102,6 +111,7 @@ struct machine {
 /* The hot code is compiled once for each instruction set of the host. */
 struct variant {
     lane_function *(*function_for)(const struct instruction *instruction);
+    transfer_function *(*transfer_for)(const struct instruction *instruction);
     /* Runs warp->lanes until they reach warp->limit, and gives where they are. */
     uint32_t (*run)(struct warp *warp, uint32_t address);
 };
@@ -131,9 +141,7 @@ static inline uint64_t address_of_lane(const struct warp *warp, const struct ste
 
 static inline struct window *guess_for(const struct warp *warp, const struct step *step) {
     enum space space = step->instruction->space;
-    return space >= SPACE_SHARED
-               ? &warp->block->windows[space]
-               : &warp->block->worker->recent[(uintptr_t)step / sizeof *step % RECENT_WINDOWS];
+    return space >= SPACE_SHARED ? &warp->block->windows[space] : &warp->block->worker->recent[step->guess];
 }
 
 /* schedule.c */

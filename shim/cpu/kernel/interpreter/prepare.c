@@ -6,24 +6,26 @@
 
 #include <inttypes.h>
 
-#if defined(__x86_64__) && __has_include(<sys/platform/x86.h>)
+#if defined(WITH_AVX2_VARIANT) && __has_include(<sys/platform/x86.h>)
 #include <sys/platform/x86.h>
 /* Unlike the compiler's test, this obeys GLIBC_TUNABLES. */
 #define HAS_AVX2 (CPU_FEATURE_ACTIVE(AVX2) && CPU_FEATURE_ACTIVE(FMA) && CPU_FEATURE_ACTIVE(BMI2))
-#elif defined(__x86_64__)
+#elif defined(WITH_AVX2_VARIANT)
 #define HAS_AVX2                                                                                             \
     (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2"))
 #endif
 
 lane_function *function_for_portable(const struct instruction *instruction);
 lane_function *function_for_avx2(const struct instruction *instruction);
+transfer_function *transfer_for_portable(const struct instruction *instruction);
+transfer_function *transfer_for_avx2(const struct instruction *instruction);
 uint32_t run_portable(struct warp *warp, uint32_t address);
 uint32_t run_avx2(struct warp *warp, uint32_t address);
 
 static const struct variant *best_variant(void) {
-    static const struct variant portable = {function_for_portable, run_portable};
+    static const struct variant portable = {function_for_portable, transfer_for_portable, run_portable};
 #ifdef HAS_AVX2
-    static const struct variant avx2 = {function_for_avx2, run_avx2};
+    static const struct variant avx2 = {function_for_avx2, transfer_for_avx2, run_avx2};
     if (HAS_AVX2)
         return &avx2;
 #endif
@@ -47,7 +49,7 @@ struct preparation {
     struct pool *keep, *scratch;
     struct use *uses;
     row *free_rows[2]; /* narrow and wide */
-    uint32_t free_count[2];
+    uint32_t free_count[2], accesses;
 };
 
 static void note_use(struct use *use, uint32_t stretch, uint32_t index, bool reads) {
@@ -66,6 +68,7 @@ static void find_uses(struct preparation *p) {
         if (instruction->op == OP_BRANCH)
             starts[instruction->target] = true;
     }
+    starts[program->start_of[PER_BLOCK]] = starts[program->start_of[PER_THREAD]] = true;
     for (uint32_t i = 0, stretch = 1; i < program->instruction_count; i++) {
         stretch += starts[i];
         for (int j = 0; j < MAX_INPUTS; j++)
@@ -156,8 +159,8 @@ static enum step_kind kind_of(const struct instruction *instruction) {
     switch (instruction->op) {
     case OP_SPECIAL: return STEP_SPECIAL;
     case OP_ARGUMENT: return STEP_ARGUMENT;
-    case OP_LOAD: return STEP_LOAD;
-    case OP_STORE: return STEP_STORE;
+    case OP_LOAD:
+    case OP_STORE: return STEP_TRANSFER;
     case OP_BRANCH: return STEP_BRANCH;
     default:
         return !op_is_pure(instruction->op) ? STEP_RARE : instruction->rounding ? STEP_ROUNDED : STEP_PURE;
@@ -168,11 +171,16 @@ static struct step make_step(struct preparation *p, uint32_t index) {
     const struct instruction *instruction = &p->program->instructions[index];
     struct step step = {.instruction = instruction,
                         .kind = kind_of(instruction),
+                        .guess = p->accesses % RECENT_WINDOWS,
                         .wide = is_wide(p, instruction->out[0]),
                         .temporary = !p->uses[instruction->out[0]].lasting};
     if (op_is_pure(instruction->op) && !(step.function = p->steps->variant->function_for(instruction)))
         give_up(PROBLEM_INVALID, "the types on line %" PRIu32 " of the PTX do not suit the instruction",
                 instruction->line);
+    if (step.kind == STEP_TRANSFER)
+        step.transfer = p->steps->variant->transfer_for(instruction);
+    p->accesses +=
+        instruction->op >= OP_LOAD && instruction->op <= OP_ATOMIC && instruction->space < SPACE_SHARED;
     for (int i = 0; i < MAX_INPUTS; i++)
         step.in[i] = row_for(p, instruction->in[i]);
     for (int i = 0; i < MAX_OUTPUTS; i++)
@@ -190,8 +198,8 @@ const struct steps *interpreter_prepare(const struct program *program, struct po
                             .steps = pool_array(keep, program->instruction_count, sizeof *steps->steps),
                             .ranges = pool_array(keep, program->function_count, sizeof *steps->ranges),
                             .register_bytes = WIDE_ROW}; /* the first row stands for absent operands */
-    struct preparation p = {
-        program, steps, keep, scratch, pool_array(scratch, program->value_count, sizeof *p.uses), {0}, {0}};
+    struct preparation p = {program, steps, keep, scratch,
+                            .uses = pool_array(scratch, program->value_count, sizeof *p.uses)};
     for (int wide = 0; wide < 2; wide++)
         p.free_rows[wide] = pool_array(scratch, program->value_count, sizeof(row));
     find_uses(&p);

@@ -1,19 +1,7 @@
 /* The inner loop, with the steps that are worth having inside it. */
-#include "cpu/kernel/interpreter/machine.h"
+#include "cpu/kernel/interpreter/row.h"
 
 #include <string.h>
-
-#define INLINE static inline __attribute__((always_inline))
-
-enum { HALF_WARP = WARP_SIZE / 2 };
-
-/* Sixteen bytes that move in one access: programs publish a flag and its data that way. */
-typedef uint64_t quadword __attribute__((vector_size(16)));
-
-union any_row {
-    _Alignas(NARROW_ROW) uint32_t narrow[WARP_SIZE];
-    uint64_t wide[WARP_SIZE];
-};
 
 static const uint32_t lane_bits[WARP_SIZE] = {
     1u << 0,  1u << 1,  1u << 2,  1u << 3,  1u << 4,  1u << 5,  1u << 6,  1u << 7,
@@ -37,22 +25,11 @@ static void merge(const struct warp *warp, const struct step *step, const union 
             out->narrow[i] ^= (out->narrow[i] ^ result->narrow[i]) & -(uint32_t)((lanes & lane_bits[i]) != 0);
 }
 
-INLINE void fill(union any_row *out, bool wide, int first, int count, uint64_t bits) {
+INLINE void fill_row(union any_row *out, bool wide, uint64_t bits) {
     if (wide)
-        for (int i = 0; i < count; i++)
-            out->wide[first + i] = bits;
+        fill(out, WIDE_ROW, repeated(bits, true));
     else
-        for (int i = 0; i < count; i++)
-            out->narrow[first + i] = bits;
-}
-
-INLINE uint64_t read_element(const void *memory, int width, bool is_signed) {
-    switch (width) {
-    case 1: return is_signed ? (uint64_t) * (const int8_t *)memory : *(const uint8_t *)memory;
-    case 2: return is_signed ? (uint64_t) * (const int16_t *)memory : *(const uint16_t *)memory;
-    case 4: return *(const uint32_t *)memory;
-    default: return *(const uint64_t *)memory;
-    }
+        fill(out, NARROW_ROW, repeated(bits, false));
 }
 
 INLINE void read_special(const struct warp *warp, const struct step *step, union any_row *out) {
@@ -65,143 +42,14 @@ INLINE void read_special(const struct warp *warp, const struct step *step, union
         for (uint32_t i = 0; i < WARP_SIZE; i++)
             out->narrow[i] = which == SPECIAL_LANE ? i : (first + i) * stack_bytes;
     else
-        fill(out, step->wide, 0, WARP_SIZE,
-             which == SPECIAL_WARP ? first / WARP_SIZE : special_of_block(warp->block, which));
+        fill_row(out, step->wide,
+                 which == SPECIAL_WARP ? first / WARP_SIZE : special_of_block(warp->block, which));
 }
 
 INLINE void read_argument(const struct warp *warp, const struct step *step, union any_row *out) {
     const struct instruction *instruction = step->instruction;
     const char *argument = warp->block->windows[SPACE_ARGUMENTS].host + instruction->offset;
-    fill(out, step->wide, 0, WARP_SIZE,
-         read_element(argument, instruction->width, instruction->type == TYPE_S32));
-}
-
-/* The memory of half a warp if its addresses are each `stride` after the last, and all is well with them. */
-INLINE char *regular_half(const struct warp *warp, const struct step *step, int first, uint32_t stride) {
-    const union any_row *addresses = row_of(warp, step->in[0]);
-    const struct instruction *instruction = step->instruction;
-    uint64_t address;
-    if (instruction->space >= SPACE_SHARED) {
-        uint32_t differences = 0, base = addresses->narrow[first];
-        for (uint32_t i = 0; i < HALF_WARP; i++)
-            differences |= addresses->narrow[first + i] - i * stride - base;
-        if (differences)
-            return NULL;
-        address = (uint32_t)(base + instruction->offset);
-    } else {
-        uint64_t differences = 0, base = addresses->wide[first];
-        for (uint64_t i = 0; i < HALF_WARP; i++)
-            differences |= addresses->wide[first + i] - i * stride - base;
-        if (differences)
-            return NULL;
-        address = base + instruction->offset;
-    }
-    if (address & (instruction->width - 1))
-        return NULL;
-    return window_reach(guess_for(warp, step), address, instruction->width + (HALF_WARP - 1) * stride);
-}
-
-/* These two deal with the halves of the warp that are regular, and give the lanes that are left. */
-INLINE uint32_t load_regular(const struct warp *warp, const struct step *step, int width) {
-    uint32_t left = warp->lanes;
-    union any_row *out = row_of(warp, step->out[0]);
-    for (int first = 0; first < WARP_SIZE; first += HALF_WARP) {
-        const char *memory;
-        if ((uint16_t)(left >> first) != UINT16_MAX)
-            continue;
-        if ((memory = regular_half(warp, step, first, width)))
-            memcpy((char *)out + first * width, memory, HALF_WARP * width);
-        else if ((memory = regular_half(warp, step, first, 0)))
-            fill(out, width == 8, first, HALF_WARP, read_element(memory, width, false));
-        else
-            break;
-        left ^= (uint32_t)UINT16_MAX << first;
-    }
-    return left;
-}
-
-INLINE uint32_t store_regular(const struct warp *warp, const struct step *step, int width) {
-    uint32_t left = warp->lanes;
-    for (int first = 0; first < WARP_SIZE; first += HALF_WARP) {
-        char *memory =
-            (uint16_t)(left >> first) == UINT16_MAX ? regular_half(warp, step, first, width) : NULL;
-        if (!memory)
-            break;
-        memcpy(memory, (char *)row_of(warp, step->in[1]) + first * width, HALF_WARP * width);
-        left ^= (uint32_t)UINT16_MAX << first;
-    }
-    return left;
-}
-
-INLINE void copy_whole(void *to, const void *from, int bytes) {
-    switch (bytes) {
-    case 1: *(volatile uint8_t *)to = *(const volatile uint8_t *)from; break;
-    case 2: *(volatile uint16_t *)to = *(const volatile uint16_t *)from; break;
-    case 4: *(volatile uint32_t *)to = *(const volatile uint32_t *)from; break;
-    case 8: *(volatile uint64_t *)to = *(const volatile uint64_t *)from; break;
-    default: *(volatile quadword *)to = *(const volatile quadword *)from; break;
-    }
-}
-
-INLINE bool transfer_each(struct warp *warp, const struct step *step, uint32_t lanes, bool loads, int width,
-                          int count) {
-    const struct instruction *instruction = step->instruction;
-    const union any_row *addresses = row_of(warp, step->in[0]);
-    const uint64_t offset = instruction->offset, bytes = width * count;
-    const bool narrow = instruction->space >= SPACE_SHARED, is_signed = instruction->type == TYPE_S32;
-    struct window *guess = guess_for(warp, step), window = *guess;
-    union any_row *rows[MAX_OUTPUTS];
-    for (int i = 0; i < count; i++)
-        rows[i] = row_of(warp, loads ? step->out[i] : step->in[1 + i]);
-    FOR_LANES (lane, lanes) {
-        uint64_t address =
-            narrow ? (uint32_t)(addresses->narrow[lane] + offset) : addresses->wide[lane] + offset;
-        char *memory = window_reach(&window, address, bytes);
-        if (__builtin_expect(!memory || address & (bytes - 1), 0)) {
-            struct access access = {instruction->space, address, bytes, bytes, loads ? "reads" : "writes"};
-            if (!(memory = reach(warp->block, warp->first_thread + lane, access, guess)))
-                return false;
-            window = *guess;
-        }
-        _Alignas(quadword) char data[sizeof(quadword)];
-        if (loads && count > 1)
-            copy_whole(data, memory, bytes);
-        for (int i = 0; i < count; i++)
-            if (loads)
-                fill(rows[i], width == 8, lane, 1,
-                     read_element(count > 1 ? data + i * width : memory, width, is_signed));
-            else
-                memcpy(count > 1 ? data + i * width : memory,
-                       width == 8 ? (void *)&rows[i]->wide[lane] : (void *)&rows[i]->narrow[lane], width);
-        if (!loads && count > 1)
-            copy_whole(memory, data, bytes);
-    }
-    return true;
-}
-
-/* The common shapes get code of their own. False after a fault. */
-INLINE bool transfer(struct warp *warp, const struct step *step, bool loads) {
-    int width = step->instruction->width, count = step->instruction->count;
-    uint32_t lanes = warp->lanes;
-    if (width == 4 && count == 1) {
-        lanes = loads ? load_regular(warp, step, 4) : store_regular(warp, step, 4);
-        return !lanes || transfer_each(warp, step, lanes, loads, 4, 1);
-    }
-    if (width == 8 && count == 1) {
-        lanes = loads ? load_regular(warp, step, 8) : store_regular(warp, step, 8);
-        return !lanes || transfer_each(warp, step, lanes, loads, 8, 1);
-    }
-    if (width == 4 && count == 4)
-        return transfer_each(warp, step, lanes, loads, 4, 4);
-    return transfer_each(warp, step, lanes, loads, width, count);
-}
-
-static bool load(struct warp *warp, const struct step *step) {
-    return transfer(warp, step, true);
-}
-
-static bool store(struct warp *warp, const struct step *step) {
-    return transfer(warp, step, false);
+    fill_row(out, step->wide, read_element(argument, instruction->width, instruction->type == TYPE_S32));
 }
 
 INLINE uint32_t branch(struct warp *warp, const struct step *step, uint32_t address) {
@@ -248,10 +96,8 @@ uint32_t OF_VARIANT(run)(struct warp *warp, uint32_t address) {
             if (out == &aside)
                 merge(warp, step, &aside);
             address++;
-        } else if (step->kind == STEP_LOAD) {
-            address = load(warp, step) ? address + 1 : STOP;
-        } else if (step->kind == STEP_STORE) {
-            address = store(warp, step) ? address + 1 : STOP;
+        } else if (step->kind == STEP_TRANSFER) {
+            address = step->transfer(warp, step) ? address + 1 : STOP;
         } else {
             address = step->kind == STEP_BRANCH ? branch(warp, step, address) : run_rare_step(warp, address);
         }

@@ -45,11 +45,24 @@ static bool wake_resting(struct warp *warp) {
     return any;
 }
 
-/* Runs until every lane has ended, rests or waits. True: some rested, and are ready for the next turn.
- * Registers pass from a warp that ends to the next that starts, so most kernels keep one set in the cache. */
+/* Most kernels keep one set of registers in the cache this way, and compute its invariants once. */
+static void start_warp(struct machine *machine, struct warp *warp) {
+    enum variation missing = PER_THREAD;
+    if (machine->free_count) {
+        warp->rows[0] = machine->free_sets[--machine->free_count];
+    } else {
+        uint32_t set = machine->sets_used_in_block++;
+        warp->rows[0] = machine->registers + (size_t)set * warp->steps->register_bytes;
+        missing = set < machine->sets_used_in_launch ? PER_BLOCK : PER_LAUNCH;
+        machine->sets_used_in_launch = larger(machine->sets_used_in_launch, set + 1);
+    }
+    park(warp, warp->steps->program->start_of[missing], warp->live, GROUP_READY);
+}
+
+/* Runs until every lane has ended, rests or waits. True: some rested, and are ready for the next turn. */
 static bool run_warp(struct machine *machine, struct warp *warp) {
     if (!warp->rows[0])
-        warp->rows[0] = machine->free_registers[--machine->free_count];
+        start_warp(machine, warp);
     while (warp->group_count && !has_faulted(warp->block)) {
         uint32_t address = pick_lanes(warp);
         if (address == STOP && !release_meetings(warp, false))
@@ -58,7 +71,7 @@ static bool run_warp(struct machine *machine, struct warp *warp) {
             park(warp, address, warp->lanes, GROUP_READY);
     }
     if (!warp->live)
-        machine->free_registers[machine->free_count++] = warp->rows[0];
+        machine->free_sets[machine->free_count++] = warp->rows[0];
     return warp->runnable = wake_resting(warp);
 }
 
@@ -98,11 +111,11 @@ static void open_machine(struct block *block) {
     const struct steps *steps = run->engine->code;
     struct machine *machine = block->state;
     machine->call_stacks = NULL;
-    machine->free_count = run->warps;
+    machine->sets_used_in_launch = 0;
+
     for (uint32_t i = 0; i < run->warps; i++) {
         struct warp *warp = &machine->warps[i];
-        machine->free_registers[i] =
-            machine->registers + (size_t)(run->warps - 1 - i) * steps->register_bytes;
+
         warp->rows[ROW_CONSTANT] = steps->constants;
         warp->block = block;
         warp->steps = steps;
@@ -115,15 +128,16 @@ static void start(struct block *block) {
     struct machine *machine = block->state;
     memset(machine->barriers, 0, sizeof machine->barriers);
     machine->live_warps = run->warps;
+    machine->free_count = machine->sets_used_in_block = 0;
     for (uint32_t i = 0; i < run->warps; i++) {
         struct warp *warp = &machine->warps[i];
+
         warp->rows[0] = NULL;
         warp->live = ALL_LANES >> (WARP_SIZE - smaller(run->threads - warp->first_thread, WARP_SIZE));
         warp->patience = PATIENCE;
         warp->runnable = true;
         warp->awaited_barriers = 0;
-        warp->group_count = 1;
-        warp->groups[0] = (struct group){run->launch->program->functions[0].entry, warp->live, GROUP_READY};
+        warp->group_count = warp->limit = 0;
     }
     for (uint32_t i = 0; machine->call_stacks && i < run->threads; i++)
         machine->call_stacks[i].count = 0;

@@ -189,6 +189,8 @@ struct signature {
     uint32_t architecture;
 };
 
+enum variation { PER_LAUNCH, PER_BLOCK, PER_THREAD };
+
 /* Functions come before their callers. Blocks are in topological order with each loop in one piece, which
  * ends with its only backward branch (irreducible loops aside). So lanes that have parted meet again as early
  * as they can if those at the lowest address always run first. */
@@ -197,9 +199,10 @@ struct program {
     struct value_info *values;
     struct function *functions; /* the kernel is the first */
     uint32_t instruction_count, value_count, function_count;
-    uint32_t static_shared_bytes;  /* as the program declared */
-    uint32_t dynamic_shared_start; /* also leaves room for the system's share and for alignment */
-    uint32_t stack_bytes;          /* enough if it does not recurse */
+    uint32_t static_shared_bytes;      /* as the program declared */
+    uint32_t dynamic_shared_start;     /* also leaves room for the system's share and for alignment */
+    uint32_t stack_bytes;              /* enough if it does not recurse */
+    uint32_t start_of[PER_THREAD + 1]; /* the kernel comes last, and in these three parts */
     bool recursive, polls;
 };
 
@@ -254,5 +257,8 @@ struct code {
 
 /* Puts the blocks in the order that a program promises, and drops those never reached. */
 struct code lay_out(struct pool *pool, struct code code);
+
+/* Sets program->start_of. */
+void hoist_invariants(struct program *program, struct pool *scratch);
 
 #endif

@@ -186,6 +186,7 @@ struct program ptx_translate(const struct ptx_module *module, struct symbol *ker
         give_up(PROBLEM_UNSUPPORTED, "more than %d bytes of local memory", MAX_STACK_BYTES);
     program.stack_bytes = stack_bytes;
     drop_unread_results(&program, scratch);
+    hoist_invariants(&program, scratch);
     return program;
 }
 

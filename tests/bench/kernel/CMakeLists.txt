@@ -1,0 +1,8 @@
+find_package(OpenMP COMPONENTS C)
+if(NVCC AND OpenMP_C_FOUND)
+  include(../../cpu/kernel/DeviceCode.cmake)
+  add_device_object(kernels bench_kernels.cu -O2)
+  add_executable(bench_kernels "${kernels}" native.c)
+  target_compile_options(bench_kernels PRIVATE -O3 -march=native -ffp-contract=fast)
+  target_link_libraries(bench_kernels PRIVATE cudashim OpenMP::OpenMP_C stdc++)
+endif()

@@ -1,0 +1,17 @@
+# The kernel engine again, with the fuzzer's instrumentation and without the API around it.
+set(kernel "${PROJECT_SOURCE_DIR}/shim/cpu/kernel")
+get_target_property(sources kernel_objects SOURCES)
+get_target_property(variant kernel_portable SOURCES)
+list(APPEND sources ${variant})
+list(FILTER sources EXCLUDE REGEX "^api/")
+list(TRANSFORM sources PREPEND "${kernel}/")
+add_library(fuzzed_kernels STATIC ${sources} fake_runtime.c)
+target_compile_definitions(fuzzed_kernels PRIVATE VARIANT=portable)
+target_compile_options(fuzzed_kernels PUBLIC -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+target_link_options(fuzzed_kernels PUBLIC -fsanitize=fuzzer,address,undefined)
+target_link_libraries(fuzzed_kernels PUBLIC kernel_settings "${ZSTD_ARCHIVE}" "${LZ4_ARCHIVE}" m)
+
+foreach(name fuzz_ptx fuzz_fatbin)
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} PRIVATE fuzzed_kernels)
+endforeach()
