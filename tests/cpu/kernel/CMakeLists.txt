@@ -2,6 +2,35 @@ add_cmocka_test(test_fatbin SOURCES test_fatbin.c "${PROJECT_SOURCE_DIR}/shim/bi
 
 add_cpu_test(test_instructions SOURCES test_instructions.c instruction_case.c)
 target_compile_definitions(test_instructions PRIVATE RECORDING="${CMAKE_CURRENT_SOURCE_DIR}/instructions.tsv")
-add_test(NAME test_instructions_portable COMMAND test_instructions)
-set_tests_properties(test_instructions_portable PROPERTIES LABELS cpu
-                     ENVIRONMENT "SHIM_BACKEND=cpu;SHIM_LOG=off;GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX2")
+
+add_cpu_test(test_kernel_failures SOURCES test_kernel_failures.c ptx_runner.c)
+add_cpu_test(test_kernel_flow SOURCES test_kernel_flow.c ptx_runner.c)
+add_cpu_test(test_kernel_images SOURCES test_kernel_images.c ptx_runner.c
+             LIBRARIES "${ZSTD_ARCHIVE}" "${LZ4_ARCHIVE}" ${CMAKE_DL_LIBS})
+target_compile_definitions(test_kernel_images PRIVATE CPU_MODULE="$<TARGET_FILE:cudashim_cpu>")
+
+# The interpreter's code for hosts without AVX2.
+foreach(name test_instructions test_kernel_failures)
+  add_test(NAME ${name}_portable COMMAND ${name})
+  set_tests_properties(${name}_portable PROPERTIES LABELS cpu
+                       ENVIRONMENT "SHIM_BACKEND=cpu;SHIM_LOG=off;GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX2")
+endforeach()
+
+add_executable(record_instructions EXCLUDE_FROM_ALL record_instructions.c instruction_case.c)
+target_include_directories(record_instructions PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(record_instructions PRIVATE nvidia_headers "-L${CUDASHIM_NVIDIA_LIBRARIES}/stubs" -lcuda)
+
+if(NVCC)
+  include(DeviceCode.cmake)
+  add_device_object(algorithms cub_algorithms.cu)
+  add_cpu_test(test_cub SOURCES test_cub.c "${algorithms}" LIBRARIES stdc++)
+
+  add_device_object(without_ptx without_ptx.cu -gencode arch=compute_86,code=sm_86)
+  add_device_object(linked_kernel linked_kernel.cu -rdc=true -gencode "arch=compute_75,code=[sm_75,compute_75]")
+  add_device_object(linked_function linked_function.cu -rdc=true -G -gencode "arch=compute_75,code=[sm_75,compute_75]")
+  add_custom_command(OUTPUT device_link.o DEPENDS "${linked_kernel}" "${linked_function}"
+                     COMMAND "${NVCC}" -dlink -arch=sm_75 "${linked_kernel}" "${linked_function}" -o device_link.o)
+  target_sources(test_kernel_images PRIVATE "${without_ptx}" "${linked_kernel}" "${linked_function}" device_link.o)
+  target_link_libraries(test_kernel_images PRIVATE stdc++)
+  target_compile_definitions(test_kernel_images PRIVATE OBJECT_WITHOUT_PTX="${without_ptx}")
+endif()

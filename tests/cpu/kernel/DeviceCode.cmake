@@ -12,6 +12,7 @@ function(add_device_object variable source)
   endif()
   add_custom_command(OUTPUT "${object}" DEPENDS "${source}" DEPFILE "${object}.d"
     COMMAND "${NVCC}" -c -std=c++17 ${flags} -MMD -MF "${object}.d" -I "${PROJECT_SOURCE_DIR}/tests"
-            -I "${PROJECT_SOURCE_DIR}/tests/conformance" "${CMAKE_CURRENT_SOURCE_DIR}/${source}" -o "${object}")
+            -I "${PROJECT_SOURCE_DIR}/tests/conformance" "${CMAKE_CURRENT_SOURCE_DIR}/${source}" -o "${object}"
+    VERBATIM)
   set(${variable} "${object}" PARENT_SCOPE)
 endfunction()

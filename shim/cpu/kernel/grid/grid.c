@@ -199,8 +199,9 @@ static void number_threads(struct run *run) {
         run->thread_index[0][thread] = x;
         run->thread_index[1][thread] = y;
         run->thread_index[2][thread] = z;
-        if (++x == shape[0] && (x = 0, ++y == shape[1]))
-            y = 0, z++;
+        x = x + 1 < shape[0] ? x + 1 : 0;
+        y = x ? y : y + 1 < shape[1] ? y + 1 : 0;
+        z += !x && !y;
     }
 }
 

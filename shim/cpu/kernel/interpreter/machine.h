@@ -31,6 +31,8 @@ enum step_kind {
     STEP_ARGUMENT,
     STEP_TRANSFER,
     STEP_BRANCH,
+    STEP_SHUFFLE,
+    STEP_BALLOT,
     STEP_RARE
 };
 
@@ -46,8 +48,9 @@ struct step {
         transfer_function *transfer;
     };
     const struct instruction *instruction;
+    int64_t offset;
     row out[MAX_OUTPUTS], in[MAX_INPUTS];
-    uint8_t kind, guess; /* its place among the worker's recent windows */
+    uint8_t kind, guess; /* its space if that has a fixed window, else its place among the recent ones */
     bool wide;           /* its results have 64 bits */
     bool temporary;      /* no resting lane can need what out[0] holds */
 };
@@ -135,7 +138,7 @@ static inline uint64_t read_lane(const struct warp *warp, row row, enum type typ
 
 static inline uint64_t address_of_lane(const struct warp *warp, const struct step *step, uint32_t lane) {
     enum type type = address_type(step->instruction->space);
-    uint64_t address = read_lane(warp, step->in[0], type, lane) + step->instruction->offset;
+    uint64_t address = read_lane(warp, step->in[0], type, lane) + step->offset;
     return type == TYPE_U32 ? (uint32_t)address : address;
 }
 

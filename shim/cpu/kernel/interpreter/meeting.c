@@ -22,12 +22,11 @@ static void shuffle_lanes(const struct warp *warp, const struct step *step, uint
     const uint32_t *b = narrow_row(warp, step->in[2]), *c = narrow_row(warp, step->in[3]);
     uint32_t *out = narrow_row(warp, step->out[0]), *in_range = narrow_row(warp, step->out[1]);
     enum shuffle mode = step->instruction->mode;
-    bool tells_range = step->instruction->out[1];
+
     FOR_LANES (lane, lanes) {
         int source = shuffle_source(mode, lane, b[lane], c[lane]);
         out[lane] = given[source < 0 ? lane : (uint32_t)source];
-        if (tells_range)
-            in_range[lane] = source >= 0;
+        in_range[lane] = source >= 0;
     }
 }
 

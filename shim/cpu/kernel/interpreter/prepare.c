@@ -162,6 +162,8 @@ static enum step_kind kind_of(const struct instruction *instruction) {
     case OP_LOAD:
     case OP_STORE: return STEP_TRANSFER;
     case OP_BRANCH: return STEP_BRANCH;
+    case OP_SHUFFLE: return STEP_SHUFFLE;
+    case OP_BALLOT: return STEP_BALLOT;
     default:
         return !op_is_pure(instruction->op) ? STEP_RARE : instruction->rounding ? STEP_ROUNDED : STEP_PURE;
     }
@@ -171,7 +173,9 @@ static struct step make_step(struct preparation *p, uint32_t index) {
     const struct instruction *instruction = &p->program->instructions[index];
     struct step step = {.instruction = instruction,
                         .kind = kind_of(instruction),
-                        .guess = p->accesses % RECENT_WINDOWS,
+                        .offset = instruction->offset,
+                        .guess = instruction->space >= SPACE_SHARED ? instruction->space
+                                                                    : p->accesses % RECENT_WINDOWS,
                         .wide = is_wide(p, instruction->out[0]),
                         .temporary = !p->uses[instruction->out[0]].lasting};
     if (op_is_pure(instruction->op) && !(step.function = p->steps->variant->function_for(instruction)))

@@ -52,14 +52,52 @@ INLINE void read_argument(const struct warp *warp, const struct step *step, unio
     fill_row(out, step->wide, read_element(argument, instruction->width, instruction->type == TYPE_S32));
 }
 
+INLINE uint32_t true_lanes(const uint32_t *predicates) {
+    uint32_t truth = 0;
+    for (int i = 0; i < WARP_SIZE; i++)
+        truth |= lane_bits[i] & -(uint32_t)(predicates[i] != 0);
+    return truth;
+}
+
+INLINE void find_sources(int *restrict sources, enum shuffle mode, const uint32_t *b, const uint32_t *c) {
+    for (int i = 0; i < WARP_SIZE; i++)
+        sources[i] = shuffle_source(mode, i, b[i], c[i]);
+}
+
+/* With the whole warp here, nobody has to wait. */
+static void shuffle_whole_warp(const struct warp *warp, const struct step *step) {
+    const uint32_t *b = narrow_row(warp, step->in[2]), *c = narrow_row(warp, step->in[3]);
+    _Alignas(NARROW_ROW) int sources[WARP_SIZE];
+    switch (step->instruction->mode) {
+    case SHUFFLE_UP: find_sources(sources, SHUFFLE_UP, b, c); break;
+    case SHUFFLE_DOWN: find_sources(sources, SHUFFLE_DOWN, b, c); break;
+    case SHUFFLE_BUTTERFLY: find_sources(sources, SHUFFLE_BUTTERFLY, b, c); break;
+    default: find_sources(sources, SHUFFLE_INDEX, b, c); break;
+    }
+    union any_row given;
+    memcpy(&given, row_of(warp, step->in[1]), NARROW_ROW);
+    uint32_t *out = narrow_row(warp, step->out[0]), *in_range = narrow_row(warp, step->out[1]);
+    for (int i = 0; i < WARP_SIZE; i++) {
+        in_range[i] = sources[i] >= 0;
+        sources[i] = sources[i] < 0 ? i : sources[i];
+    }
+    for (int i = 0; i < WARP_SIZE; i++)
+        out[i] = given.narrow[sources[i]];
+}
+
+static void ballot_whole_warp(const struct warp *warp, const struct step *step) {
+    uint32_t truth = true_lanes(narrow_row(warp, step->in[1]));
+    const union any_row *members = row_of(warp, step->in[0]);
+    union any_row *out = row_of(warp, step->out[0]);
+    for (int i = 0; i < NARROW_ROW / VECTOR_BYTES; i++)
+        out->narrow_vectors[i] = members->narrow_vectors[i] & truth;
+}
+
 INLINE uint32_t branch(struct warp *warp, const struct step *step, uint32_t address) {
     const struct instruction *instruction = step->instruction;
     uint32_t taken = warp->lanes, target = instruction->target, next = address + 1;
     if (instruction->in[0]) {
-        const uint32_t *condition = narrow_row(warp, step->in[0]);
-        uint32_t truth = 0;
-        for (int i = 0; i < WARP_SIZE; i++)
-            truth |= lane_bits[i] & -(uint32_t)(condition[i] != 0);
+        uint32_t truth = true_lanes(narrow_row(warp, step->in[0]));
         taken &= instruction->mode ? truth : ~truth;
         if (!taken)
             return next;
@@ -67,7 +105,8 @@ INLINE uint32_t branch(struct warp *warp, const struct step *step, uint32_t addr
     if (target <= address && (warp->patience -= instruction->polls ? COST_OF_POLLING : 1) < 0) {
         warp->patience = PATIENCE;
         park(warp, target, taken, GROUP_RESTING);
-        return warp->lanes &= ~taken, warp->lanes ? next : STOP;
+        warp->lanes &= ~taken;
+        return warp->lanes ? next : STOP;
     }
     if (taken == warp->lanes)
         return target;
@@ -98,8 +137,13 @@ uint32_t OF_VARIANT(run)(struct warp *warp, uint32_t address) {
             address++;
         } else if (step->kind == STEP_TRANSFER) {
             address = step->transfer(warp, step) ? address + 1 : STOP;
+        } else if (step->kind == STEP_BRANCH) {
+            address = branch(warp, step, address);
+        } else if (step->kind != STEP_RARE && warp->lanes == ALL_LANES) {
+            (step->kind == STEP_SHUFFLE ? shuffle_whole_warp : ballot_whole_warp)(warp, step);
+            address++;
         } else {
-            address = step->kind == STEP_BRANCH ? branch(warp, step, address) : run_rare_step(warp, address);
+            address = run_rare_step(warp, address);
         }
     }
     return address;

@@ -1,4 +1,5 @@
-/* Loads and stores. Half a warp that reads one word, or words in a row, takes one check and one copy. */
+/* Loads and stores. Where each half of a warp reads one word, or words in a row, it takes one check and one
+ * copy. */
 #include "cpu/kernel/interpreter/row.h"
 
 #include <string.h>
@@ -21,17 +22,20 @@ INLINE uint64_t address_at(const union any_row *addresses, int lane, uint64_t of
     return shape.offsets ? (uint32_t)(addresses->narrow[lane] + offset) : addresses->wide[lane] + offset;
 }
 
-INLINE bool is_regular(const union any_row *addresses, int first, uint32_t stride, struct shape shape) {
+/* Whether each half of the warp has addresses in a row, or, unless `in_rows`, one address. */
+INLINE bool is_regular(const union any_row *addresses, bool in_rows, struct shape shape) {
+    const int per_half = HALF_WARP * (shape.offsets ? 4 : 8) / VECTOR_BYTES;
+    const wide_vector keep = repeated(-(uint64_t)in_rows, true);
     wide_vector differences = {0};
-    const int each = VECTOR_BYTES / (shape.offsets ? 4 : 8);
-    for (int i = 0; i < HALF_WARP / each; i++)
+    for (int i = 0; i < 2 * per_half; i++) {
+        int first = i / per_half * HALF_WARP;
         if (shape.offsets)
-            differences |= (wide_vector)((addresses->narrow_vectors[first / each + i] -
-                                          narrow_ramp.narrow_vectors[i] * stride) ^
-                                         addresses->narrow[first]);
+            differences |= (wide_vector)(addresses->narrow_vectors[i] - addresses->narrow[first]) ^
+                           ((wide_vector)(narrow_ramp.narrow_vectors[i % per_half] * shape.width) & keep);
         else
-            differences |= (addresses->wide_vectors[first / each + i] - wide_ramp.wide_vectors[i] * stride) ^
-                           addresses->wide[first];
+            differences |= (addresses->wide_vectors[i] - addresses->wide[first]) ^
+                           (wide_ramp.wide_vectors[i % per_half] * shape.width & keep);
+    }
     return is_zero(differences);
 }
 
@@ -55,31 +59,41 @@ INLINE union any_row *data_row(const struct warp *warp, const struct step *step,
     return row_of(warp, shape.loads ? step->out[element] : step->in[1 + element]);
 }
 
-/* False: its lanes are not all active, regular, aligned and in the window. */
-INLINE bool transfer_half(const struct warp *warp, const struct step *step, const struct window *window,
-                          int first, struct shape shape) {
+INLINE const struct window *window_for(const struct warp *warp, const struct step *step, struct shape shape) {
+    return shape.offsets ? &warp->block->windows[step->guess] : &warp->block->worker->recent[step->guess];
+}
+
+/* False: nothing was done, since the addresses are not regular, aligned and in the window. */
+INLINE bool transfer_halves(const struct warp *warp, const struct step *step, struct shape shape) {
     const union any_row *addresses = row_of(warp, step->in[0]);
     const int bytes = shape.width * shape.count, half_bytes = HALF_WARP * shape.width;
-    uint64_t address = address_at(addresses, first, step->instruction->offset, shape);
-    if ((uint16_t)(warp->lanes >> first) != UINT16_MAX || address & (bytes - 1))
+    const bool in_rows =
+        !shape.loads || address_at(addresses, 0, 0, shape) != address_at(addresses, 1, 0, shape);
+    if ((in_rows && shape.count > 1) || !is_regular(addresses, in_rows, shape))
         return false;
-    char *memory;
-    if (shape.count == 1 && is_regular(addresses, first, bytes, shape)) {
-        char *data = (char *)data_row(warp, step, 0, shape) + first * shape.width;
-        if ((memory = window_reach(window, address, half_bytes)))
-            copy_vectors(shape.loads ? data : memory, shape.loads ? memory : data, half_bytes);
-        return memory;
+    char *memory[2], *data[MAX_OUTPUTS];
+    for (int half = 0; half < 2; half++) {
+        uint64_t address = address_at(addresses, half * HALF_WARP, step->offset, shape);
+        memory[half] = window_reach(window_for(warp, step, shape), address, in_rows ? half_bytes : bytes);
+        if (!memory[half] || address & (bytes - 1))
+            return false;
     }
-    if (!shape.loads || !is_regular(addresses, first, 0, shape) ||
-        !(memory = window_reach(window, address, bytes)))
-        return false;
-    _Alignas(quadword) char copy[sizeof(quadword)];
-    if (shape.count > 1)
-        copy_whole(copy, memory, bytes);
     for (int i = 0; i < shape.count; i++)
-        fill((char *)data_row(warp, step, i, shape) + first * shape.width, half_bytes,
-             repeated(read_element(shape.count > 1 ? copy + i * shape.width : memory, shape.width, false),
-                      shape.width == 8));
+        data[i] = (char *)data_row(warp, step, i, shape);
+    for (int half = 0; half < 2 && in_rows; half++) {
+        char *part = data[0] + half * half_bytes;
+        copy_vectors(shape.loads ? part : memory[half], shape.loads ? memory[half] : part, half_bytes);
+    }
+    for (int half = 0; half < 2 && !in_rows; half++) {
+        _Alignas(quadword) char copy[sizeof(quadword)];
+        if (shape.count > 1)
+            copy_whole(copy, memory[half], bytes);
+        for (int i = 0; i < shape.count; i++) {
+            uint64_t bits =
+                read_element(shape.count > 1 ? copy + i * shape.width : memory[half], shape.width, false);
+            fill(data[i] + half * half_bytes, half_bytes, repeated(bits, shape.width == 8));
+        }
+    }
     return true;
 }
 
@@ -117,16 +131,16 @@ INLINE bool are_all_sound(const union any_row *addresses, uint64_t offset, const
     return window->size >= bytes && is_zero(wrong);
 }
 
-INLINE bool transfer_lanes(struct warp *warp, const struct step *step, uint32_t lanes, struct shape shape) {
+INLINE bool transfer_lanes(struct warp *warp, const struct step *step, struct shape shape) {
     const struct instruction *instruction = step->instruction;
     const union any_row *addresses = row_of(warp, step->in[0]);
-    const uint64_t offset = instruction->offset, bytes = shape.width * shape.count;
+    const uint64_t offset = step->offset, bytes = shape.width * shape.count;
     const bool is_signed = instruction->type == TYPE_S32;
     struct window *guess = guess_for(warp, step), window = *guess;
     union any_row *rows[MAX_OUTPUTS];
     for (int i = 0; i < shape.count; i++)
         rows[i] = data_row(warp, step, i, shape);
-    if (lanes == ALL_LANES && are_all_sound(addresses, offset, &window, shape)) {
+    if (warp->lanes == ALL_LANES && are_all_sound(addresses, offset, &window, shape)) {
 #pragma GCC unroll 4
         for (int lane = 0; lane < WARP_SIZE; lane++)
             transfer_lane(rows, lane,
@@ -134,7 +148,7 @@ INLINE bool transfer_lanes(struct warp *warp, const struct step *step, uint32_t 
                           is_signed, shape);
         return true;
     }
-    FOR_LANES (lane, lanes) {
+    FOR_LANES (lane, warp->lanes) {
         uint64_t address = address_at(addresses, lane, offset, shape);
         char *memory = window_reach(&window, address, bytes);
         if (__builtin_expect(!memory || address & (bytes - 1), 0)) {
@@ -149,21 +163,15 @@ INLINE bool transfer_lanes(struct warp *warp, const struct step *step, uint32_t 
     return true;
 }
 
-typedef bool lane_transfer(struct warp *warp, const struct step *step, uint32_t lanes);
-
 INLINE bool transfer(struct warp *warp, const struct step *step, struct shape shape,
-                     lane_transfer *the_rest) {
-    const struct window *window = guess_for(warp, step);
-    if (shape.width < 4 || !transfer_half(warp, step, window, 0, shape))
-        return the_rest(warp, step, warp->lanes);
-    return transfer_half(warp, step, window, HALF_WARP, shape) ||
-           the_rest(warp, step, warp->lanes & ~UINT16_MAX);
+                     transfer_function *by_lane) {
+    return (shape.width >= 4 && warp->lanes == ALL_LANES && transfer_halves(warp, step, shape)) ||
+           by_lane(warp, step);
 }
 
 #define TRANSFER(name, ...)                                                                                  \
-    __attribute__((noinline)) static bool name##_by_lane(struct warp *warp, const struct step *step,         \
-                                                         uint32_t lanes) {                                   \
-        return transfer_lanes(warp, step, lanes, (struct shape){__VA_ARGS__});                               \
+    __attribute__((noinline)) static bool name##_by_lane(struct warp *warp, const struct step *step) {       \
+        return transfer_lanes(warp, step, (struct shape){__VA_ARGS__});                                      \
     }                                                                                                        \
     static bool name(struct warp *warp, const struct step *step) {                                           \
         return transfer(warp, step, (struct shape){__VA_ARGS__}, name##_by_lane);                            \
@@ -186,7 +194,7 @@ TRANSFERS(four_words, 4, 4)
 
 static bool transfer_any(struct warp *warp, const struct step *step) {
     const struct instruction *instruction = step->instruction;
-    return transfer_lanes(warp, step, warp->lanes,
+    return transfer_lanes(warp, step,
                           (struct shape){instruction->op == OP_LOAD, instruction->space >= SPACE_SHARED,
                                          instruction->width, instruction->count});
 }
