@@ -24,7 +24,8 @@ add_library(kernel_objects OBJECT
   interpreter/meeting.c interpreter/prepare.c interpreter/rare.c interpreter/scalar.c interpreter/schedule.c
   ir/hoist.c ir/ir.c ir/layout.c
   ptx/approximate.c ptx/body.c ptx/comparison.c ptx/control.c ptx/conversion.c ptx/declaration.c ptx/emit.c
-  ptx/integer.c ptx/lexer.c ptx/link.c ptx/memory.c ptx/module.c ptx/real.c ptx/special.c ptx/statement.c ptx/warp.c)
+  ptx/integer.c ptx/lexer.c ptx/link.c ptx/memory.c ptx/module.c ptx/real.c ptx/special.c ptx/statement.c ptx/video.c
+  ptx/warp.c)
 target_link_libraries(kernel_objects PRIVATE kernel_settings)
 target_sources(cudashim_cpu PRIVATE $<TARGET_OBJECTS:kernel_objects>)
 target_link_libraries(cudashim_cpu PRIVATE "${ZSTD_ARCHIVE}" "${LZ4_ARCHIVE}")
@@ -40,5 +41,8 @@ endfunction()
 add_interpreter_variant(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_definitions(kernel_objects PRIVATE WITH_AVX2_VARIANT)
-  add_interpreter_variant(avx2 -mavx2 -mfma -mbmi -mbmi2 $<$<NOT:$<BOOL:${CUDASHIM_SANITIZE}>>:-O3>)
+  add_interpreter_variant(avx2 -mavx2 -mfma -mbmi -mbmi2)
+  if(NOT CUDASHIM_SANITIZE)
+    target_compile_options(kernel_avx2 PRIVATE -O3)
+  endif()
 endif()

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cuda_runtime.h>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -89,6 +90,23 @@ static void race(const char *name, size_t count, Kernel kernel, Native native) {
     check(cudaFree(theirs));
 }
 
+static void time_first_launch(int kernels) {
+    std::string ptx = ".version 8.0\n.target sm_80\n.address_size 64\n", body;
+    for (int line = 0; line < 200; line++)
+        body += "\tmad.lo.s32 %r1, %r1, %r2, 12345;\n";
+    for (int i = 0; i < kernels; i++)
+        ptx += ".entry k" + std::to_string(i) + "() {\n.reg .b32 %r<3>;\n" + body + "}\n";
+    double seconds = seconds_for([&] {
+        cudaLibrary_t library;
+        cudaKernel_t kernel;
+        check(cudaLibraryLoadData(&library, ptx.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0));
+        check(cudaLibraryGetKernel(&kernel, library, "k7"));
+        check(cudaLaunchKernel((const void *)kernel, 1, 1, nullptr, 0, nullptr));
+        check(cudaLibraryUnload(library));
+    });
+    printf("load %d kernels (%.1f MB), launch one: %.2f ms\n", kernels, ptx.size() / 1e6, 1e3 * seconds);
+}
+
 int main() {
     const int large = 1 << 24, side = 512, launches = 20000;
     float *x = numbers(large);
@@ -118,4 +136,6 @@ int main() {
             empty<<<1, 1>>>();
     });
     printf("%-28s %8.2f us\n", "empty launch", 1e6 * total / launches);
+    time_first_launch(1);
+    time_first_launch(5000);
 }

@@ -86,8 +86,10 @@ static void catches_wild_accesses(void **state) {
 static void catches_other_faults(void **state) {
     (void)state;
     const struct failure failures[] = {
-        {".func forever() { call forever, (); }", "call forever, ();", CUDA_ERROR_ILLEGAL_ADDRESS,
-         "overflows its stack"},
+        {".func forever() { call forever, (); }", "setp.eq.u32 p, t, 9; @p call forever, ();",
+         CUDA_ERROR_ILLEGAL_ADDRESS, "overflows its stack"},
+        {"", "alloca.u64 w0, own;", CUDA_ERROR_ILLEGAL_ADDRESS,
+         "thread (0, 0, 0) of block (0, 0, 0) overflows"},
         {"", "call own, (), any;", CUDA_ERROR_INVALID_PC, "which is no function"},
         {".func odd() { novel; }", "mov.u64 w0, odd; call w0, (), any;", CUDA_ERROR_ILLEGAL_INSTRUCTION,
          "the instruction novel"},

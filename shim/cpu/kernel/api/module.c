@@ -138,30 +138,39 @@ static void allocate_storage(struct module *module, bool managed) {
     arrange(module, managed, (uintptr_t)region.base);
 }
 
-static void initialise_variables(struct module *module) {
-    for (int managed = 0; managed < 2; managed++)
-        if (module->storage[managed].allocation)
-            memset(module->storage[managed].region.base, 0, module->storage[managed].region.size);
-        else
-            allocate_storage(module, managed);
-    module->constant_bytes = 0;
+static void initialise_variables(struct module *module, bool managed) {
     for (size_t i = 0; i < module->ptx.symbol_count; i++) {
         const struct symbol *symbol = module->ptx.symbols[i];
-        if (!is_stored(module, symbol, symbol->managed))
-            continue;
-        ptx_initialise(&module->ptx, symbol, (unsigned char *)(uintptr_t)symbol->address);
-        module->constant_bytes += symbol->kind == SYMBOL_CONSTANT ? symbol->bytes : 0;
+        if (is_stored(module, symbol, managed))
+            ptx_initialise(&module->ptx, symbol, (unsigned char *)(uintptr_t)symbol->address);
     }
 }
 
+static void create_variables(struct module *module) {
+    for (int managed = 0; managed < 2; managed++)
+        if (!module->storage[managed].allocation)
+            allocate_storage(module, managed);
+    for (int managed = 0; managed < 2; managed++)
+        initialise_variables(module, managed);
+    for (size_t i = 0; i < module->ptx.symbol_count; i++)
+        if (module->ptx.symbols[i]->kind == SYMBOL_CONSTANT &&
+            is_stored(module, module->ptx.symbols[i], false))
+            module->constant_bytes += module->ptx.symbols[i]->bytes;
+    module->initialised = true;
+}
+
+/* A reset is noticed only here, when the host may have written to managed variables since. So they are kept.
+ */
 void module_open(struct module *module) {
     if (!module->indexed)
         index_module(module);
     unsigned resets = runtime_reset_count();
-    if (module->initialised && module->resets == resets)
-        return;
-    initialise_variables(module);
-    module->initialised = true;
+    if (!module->initialised) {
+        create_variables(module);
+    } else if (module->resets != resets && module->storage[false].allocation) {
+        memset(module->storage[false].region.base, 0, module->storage[false].region.size);
+        initialise_variables(module, false);
+    }
     module->resets = resets;
 }
 

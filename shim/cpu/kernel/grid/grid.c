@@ -68,6 +68,7 @@ uint64_t special_of_block(const struct block *block, enum special which) {
     switch (which) {
     case SPECIAL_PROCESSOR: return block->worker->index;
     case SPECIAL_PROCESSOR_COUNT: return parallel_workers();
+    case SPECIAL_STACK_SIZE: return run->stack_bytes;
     case SPECIAL_DYNAMIC_SHARED_SIZE: return launch->dynamic_shared_bytes;
     case SPECIAL_GRID_WORKSPACE: return launch->cooperative ? (uintptr_t)run->grid_workspace : 0;
     case SPECIAL_GRID_NUMBER: return run->number;

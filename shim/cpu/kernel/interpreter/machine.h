@@ -79,7 +79,7 @@ struct group {
 
 struct call_stack {
     uint32_t *words;
-    size_t count, capacity;
+    size_t count, capacity, depth;
 };
 
 struct warp {

@@ -82,6 +82,7 @@ static uint32_t *push(struct warp *warp, uint32_t thread, size_t words) {
         stack->capacity = 2 * (stack->count + words);
     }
     stack->count += words;
+    stack->depth++;
     return stack->words + stack->count - words;
 }
 
@@ -95,6 +96,18 @@ static uint32_t function_at(const struct program *program, uint64_t address, uin
     return function;
 }
 
+/* A kernel can set its frame back, so the depth is counted too. */
+static bool has_room(const struct warp *warp, uint32_t thread, uint64_t frame, uint32_t callee) {
+    const struct machine *machine = warp->block->state;
+    uint64_t stack_bytes = warp->block->worker->run->stack_bytes;
+    return frame + warp->steps->program->functions[callee].frame_size <= (thread + 1) * stack_bytes &&
+           (!machine->call_stacks || machine->call_stacks[thread].depth < stack_bytes / FRAME_SLOT);
+}
+
+static void overflow(struct warp *warp, uint32_t thread) {
+    fault(warp->block, thread, cudaErrorIllegalAddress, "overflows its stack; raise cudaLimitStackSize");
+}
+
 static void call(struct warp *warp, const struct step *step, uint32_t address) {
     const struct program *program = warp->steps->program;
     uint32_t callee = step->instruction->target;
@@ -106,10 +119,8 @@ static void call(struct warp *warp, const struct step *step, uint32_t address) {
                   pointer);
             return;
         }
-        if (frame + program->functions[callee].frame_size >
-            (thread + 1) * warp->block->worker->run->stack_bytes) {
-            fault(warp->block, thread, cudaErrorIllegalAddress,
-                  "overflows its stack; raise cudaLimitStackSize");
+        if (!has_room(warp, thread, frame, callee)) {
+            overflow(warp, thread);
             return;
         }
         size_t words = saved_words(warp, callee);
@@ -132,6 +143,7 @@ static void return_to_callers(struct warp *warp) {
         struct call_stack *stack = &machine->call_stacks[warp->first_thread + lane];
         uint32_t address = stack->words[--stack->count], function = stack->words[--stack->count];
         stack->count -= saved_words(warp, function);
+        stack->depth--;
         move_registers(warp, lane, function, stack->words + stack->count, true);
         park(warp, address, 1u << lane, GROUP_READY);
     }
@@ -140,7 +152,9 @@ static void return_to_callers(struct warp *warp) {
 static void trap(struct warp *warp, const struct instruction *instruction) {
     uint32_t thread = warp->first_thread + __builtin_ctz(warp->lanes);
     const struct function *function = &warp->steps->program->functions[instruction->target];
-    if (instruction->mode == TRAP_UNTRANSLATED)
+    if (instruction->mode == TRAP_STACK_OVERFLOW)
+        overflow(warp, thread);
+    else if (instruction->mode == TRAP_UNTRANSLATED)
         fault(warp->block, thread, cudaErrorIllegalInstruction,
               "calls %.100s, which cannot run on the CPU: %s", function->name, function->problem);
     else

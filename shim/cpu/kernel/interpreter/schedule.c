@@ -140,7 +140,7 @@ static void start(struct block *block) {
         warp->group_count = warp->limit = 0;
     }
     for (uint32_t i = 0; machine->call_stacks && i < run->threads; i++)
-        machine->call_stacks[i].count = 0;
+        machine->call_stacks[i].count = machine->call_stacks[i].depth = 0;
 }
 
 static void close_machine(struct block *block) {

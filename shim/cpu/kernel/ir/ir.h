@@ -107,6 +107,7 @@ enum special {
     SPECIAL_STACK, /* the local address of the thread's stack */
     SPECIAL_PROCESSOR,
     SPECIAL_PROCESSOR_COUNT,
+    SPECIAL_STACK_SIZE,
     SPECIAL_DYNAMIC_SHARED_SIZE,
     SPECIAL_GRID_WORKSPACE, /* the address of a cooperative launch's barrier, or 0 */
     SPECIAL_GRID_NUMBER,
@@ -140,7 +141,11 @@ enum fence { FENCE_ACQUIRE_RELEASE, FENCE_SEQUENTIAL };
 enum shuffle { SHUFFLE_UP, SHUFFLE_DOWN, SHUFFLE_BUTTERFLY, SHUFFLE_INDEX };
 enum barrier { BARRIER_WAIT, BARRIER_ARRIVE };
 enum builtin { BUILTIN_PRINTF, BUILTIN_ASSERT, BUILTIN_MALLOC, BUILTIN_FREE };
-enum trap { TRAP_REQUESTED, TRAP_UNTRANSLATED /* `target` is the function that could not be */ };
+enum trap {
+    TRAP_REQUESTED,
+    TRAP_STACK_OVERFLOW,
+    TRAP_UNTRANSLATED /* `target` is the function that could not be */
+};
 
 /* A frame starts with the function's results and then its parameters, each at a multiple of this. */
 enum { FRAME_SLOT = 16 };
@@ -203,7 +208,8 @@ struct program {
     uint32_t dynamic_shared_start;     /* also leaves room for the system's share and for alignment */
     uint32_t stack_bytes;              /* enough if it does not recurse */
     uint32_t start_of[PER_THREAD + 1]; /* the kernel comes last, and in these three parts */
-    bool recursive, polls;
+    bool recursive;                    /* or allocates on its stack */
+    bool polls;
 };
 
 /* The types of an op's result and inputs, a letter each: T `type`, S `source`, W twice `type`, u 32 bits,

@@ -11,8 +11,9 @@
 struct name {
     enum { NAME_REGISTER, NAME_PLACE, NAME_LABEL, NAME_TARGETS } kind;
     enum type type;
-    value value;     /* a register gets one when first used */
-    uint32_t number; /* of registers in a range, or of a label's instruction */
+    bool has_128_bits;
+    value value, upper; /* a register gets them when first used */
+    uint32_t number;    /* of registers in a range, or of a label's instruction */
     union {
         struct place place;
         struct lexer targets;
@@ -71,9 +72,11 @@ static struct term term_of_symbol(struct translator *t, struct token token) {
 static struct term term_of_name(struct translator *t, struct token token) {
     struct name *name = find(t, t->scope, token);
     if (name && name->kind == NAME_REGISTER) {
-        if (!name->value)
+        if (!name->value) {
             name->value = new_register(t, name->type);
-        return (struct term){.kind = TERM_REGISTER, .value = name->value};
+            name->upper = name->has_128_bits ? new_register(t, name->type) : 0;
+        }
+        return (struct term){.kind = TERM_REGISTER, .value = name->value, .upper = name->upper};
     }
     if (name && name->kind == NAME_PLACE)
         return (struct term){.kind = TERM_PLACE, .place = name->place};
@@ -126,12 +129,14 @@ static void resolve_jumps(struct translator *t) {
 static void declare_registers(struct translator *t) {
     struct lexer *lexer = &t->lexer;
     struct declaration declaration = read_declared_type(lexer);
-    if (!declaration.type || declaration.vector)
-        give_up(PROBLEM_UNSUPPORTED, "a vector or 128-bit register (line %" PRIu32 " of the PTX)",
+    if ((!declaration.type && !declaration.has_128_bits) || declaration.vector)
+        give_up(PROBLEM_UNSUPPORTED, "a register of a vector or opaque type (line %" PRIu32 " of the PTX)",
                 lexer->line);
     do {
         struct token token = lexer_name(lexer);
-        struct name name = {.kind = NAME_REGISTER, .type = declaration.type->held_as};
+        struct name name = {.kind = NAME_REGISTER,
+                            .type = declaration.type ? declaration.type->held_as : TYPE_U64,
+                            .has_128_bits = !declaration.type};
         bool is_range = lexer_accept(lexer, "<");
         if (is_range) {
             name.number = lexer_count(lexer, UINT32_MAX);

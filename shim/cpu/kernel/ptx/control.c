@@ -94,6 +94,38 @@ static void call(struct translator *t) {
         pass_parameters(t, &result, &(uint64_t){0}, false);
 }
 
+static void set_next_frame(struct translator *t, value address) {
+    t->body->grows_frame = true;
+    emit(t, (struct instruction){.op = OP_MOVE, .type = TYPE_U32, .out = {t->next_frame}, .in = {address}});
+}
+
+static void allocate_on_stack(struct translator *t) {
+    enum { ROOM_FOR_A_BUILTIN = 8 * FRAME_SLOT };
+    uint64_t alignment = t->statement.operand_count > 2 ? plain_term(t, 2)->literal.bits : 0;
+    alignment = larger(FRAME_SLOT, smaller(alignment, MAX_ALIGNMENT));
+    value start = with_constant(t, OP_AND, TYPE_U32,
+                                with_constant(t, OP_ADD, TYPE_U32, t->next_frame, alignment - 1), -alignment);
+    value bytes = resize(t, TYPE_U64, read_bits(t, plain_term(t, 1), type_at(t, 0)));
+    bytes = resize(t, TYPE_U32, with_constant(t, OP_MIN, TYPE_U64, bytes, MAX_STACK_BYTES));
+    value end = binary(t, OP_ADD, TYPE_U32, start, with_constant(t, OP_ADD, TYPE_U32, bytes, FRAME_SLOT - 1));
+    value used = binary(t, OP_SUBTRACT, TYPE_U32, with_constant(t, OP_ADD, TYPE_U32, end, ROOM_FOR_A_BUILTIN),
+                        special(t, SPECIAL_STACK));
+    value fits = compare(t, LESS, TYPE_U32, used, special(t, SPECIAL_STACK_SIZE));
+    emit(t, (struct instruction){
+                .op = OP_BRANCH, .mode = true, .in = {fits}, .target = t->body->code.count + 2});
+    emit(t, (struct instruction){.op = OP_TRAP, .mode = TRAP_STACK_OVERFLOW});
+    set_next_frame(t, with_constant(t, OP_AND, TYPE_U32, end, -FRAME_SLOT));
+    write_term(t, plain_term(t, 0), TYPE_U32, start);
+}
+
+static void save_stack(struct translator *t) {
+    write_term(t, plain_term(t, 0), TYPE_U32, t->next_frame);
+}
+
+static void restore_stack(struct translator *t) {
+    set_next_frame(t, read_operand(t, 0, ".u32"));
+}
+
 static void end(struct translator *t) {
     enum op op = t->statement.form->op;
     emit(t, (struct instruction){.op = op == OP_RETURN && t->body->symbol->kind == SYMBOL_KERNEL ? OP_EXIT
@@ -106,13 +138,16 @@ static void sleep_briefly(struct translator *t) {
 }
 
 const struct form control_forms[] = {
-    {"bra", 0, NULL, branch, NULL, OP_BRANCH, ".uni"},
-    {"brx", 0, NULL, branch_by_index, NULL, 0, ".idx .uni"},
-    {"call", 0, NULL, call, NULL, 0, ".uni"},
-    {"ret", 0, "", end, NULL, OP_RETURN, ".uni"},
-    {"exit", 0, "", end, NULL, OP_EXIT, NULL},
-    {"trap", 0, "", end, NULL, OP_TRAP, NULL},
-    {"brkpt", 0, "", end, NULL, OP_TRAP, NULL},
+    {"bra", KIND_NONE, NULL, branch, NULL, OP_BRANCH, ".uni"},
+    {"brx", KIND_NONE, NULL, branch_by_index, NULL, 0, ".idx .uni"},
+    {"call", KIND_NONE, NULL, call, NULL, 0, ".uni"},
+    {"ret", KIND_NONE, "", end, NULL, OP_RETURN, ".uni"},
+    {"exit", KIND_NONE, "", end, NULL, OP_EXIT, NULL},
+    {"trap", KIND_NONE, "", end, NULL, OP_TRAP, NULL},
+    {"brkpt", KIND_NONE, "", end, NULL, OP_TRAP, NULL},
+    {"alloca", KIND_UNSIGNED, "..?", allocate_on_stack, NULL, 0, NULL},
+    {"stacksave", KIND_UNSIGNED, ".", save_stack, NULL, 0, NULL},
+    {"stackrestore", KIND_UNSIGNED, ".", restore_stack, NULL, 0, NULL},
     {"nanosleep", KIND_UNSIGNED, ".", sleep_briefly, NULL, 0, NULL},
     {0},
 };

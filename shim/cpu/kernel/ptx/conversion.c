@@ -37,6 +37,15 @@ static void move(struct translator *t) {
         write_term(t, plain_term(t, 0), type->held_as, whole);
 }
 
+static void move_128_bits(struct translator *t) {
+    split_128_bits(t);
+    const struct operand *to = &t->statement.operands[0], *from = &t->statement.operands[1];
+    if (to->count != 2 || from->count != 2)
+        unsupported(t);
+    for (int i = 0; i < 2; i++)
+        write_term(t, &to->terms[i], TYPE_U64, read_bits(t, &from->terms[i], type_at(t, 0)));
+}
+
 static uint64_t greatest(const struct ptx_type *type) {
     return UINT64_MAX >> (64 - type->bits + (type->kind == KIND_SIGNED));
 }
@@ -130,6 +139,10 @@ static value real_to_real(struct translator *t, const struct ptx_type *to, const
 
 static void convert_type(struct translator *t) {
     const struct ptx_type *to = type_at(t, 0), *from = type_at(t, 1);
+    if (has(t, ".pack")) {
+        write_term(t, plain_term(t, 0), TYPE_U32, saturate_and_pack(t));
+        return;
+    }
     bool to_real = to->kind & KIND_REAL, from_real = from->kind & KIND_REAL;
     if (!(from->kind & KIND_NUMBER) || from->elements > to->elements || (to->elements == 2 && !from_real) ||
         t->statement.operand_count != 1 + to->elements / from->elements)
@@ -146,6 +159,7 @@ static void convert_type(struct translator *t) {
 
 const struct form conversion_forms[] = {
     {"mov", KIND_DATA | KIND_PRED, "..", move, NULL, 0, NULL},
-    {"cvt", KIND_NUMBER, "..?", convert_type, NULL, 0, NULL},
+    {"mov", KIND_NONE, "..", move_128_bits, NULL, 0, NULL},
+    {"cvt", KIND_NUMBER, "..??", convert_type, NULL, 0, NULL},
     {0},
 };

@@ -18,6 +18,8 @@ static const struct ptx_type types[] = {
     {".u8", KIND_UNSIGNED, 8, TYPE_U32, 0, 1},
     {".s8", KIND_SIGNED, 8, TYPE_S32, 0, 1},
     {".b8", KIND_BITS, 8, TYPE_U32, 0, 1},
+    {".u16x2", KIND_INTEGER_PAIR, 32, TYPE_U32, 0, 2},
+    {".s16x2", KIND_INTEGER_PAIR, 32, TYPE_S32, 0, 2},
     {".f16", KIND_SMALL_FLOAT, 16, TYPE_U32, FORMAT_F16, 1},
     {".f16x2", KIND_SMALL_FLOAT, 32, TYPE_U32, FORMAT_F16, 2},
     {".bf16", KIND_SMALL_FLOAT, 16, TYPE_U32, FORMAT_BF16, 1},
@@ -58,6 +60,7 @@ struct declaration read_declared_type(struct lexer *lexer) {
             declaration.element_bytes = (type->bits + 7) / 8;
         } else if (token_among(word, ".b128 .texref .surfref .samplerref") >= 0) {
             declaration.type = NULL;
+            declaration.has_128_bits = token_is(word, ".b128");
             declaration.element_bytes = 16;
         } else if (token_is(word, ".align")) {
             uint64_t alignment = read_alignment(lexer);

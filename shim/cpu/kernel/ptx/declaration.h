@@ -16,6 +16,8 @@ enum ptx_kind {
     KIND_UNSIGNED = 8,
     KIND_FLOAT = 16,
     KIND_SMALL_FLOAT = 32,
+    KIND_INTEGER_PAIR = 64,
+    KIND_NONE = 128, /* the instruction names no type */
     KIND_INTEGER = KIND_SIGNED | KIND_UNSIGNED,
     KIND_REAL = KIND_FLOAT | KIND_SMALL_FLOAT,
     KIND_NUMBER = KIND_INTEGER | KIND_REAL,
@@ -40,7 +42,7 @@ const struct ptx_type *ptx_type_named(const char *name);
 struct declaration {
     const struct ptx_type *type; /* NULL for a texture, a surface or 128 bits */
     uint64_t element_bytes, alignment;
-    bool managed, vector;
+    bool managed, vector, has_128_bits;
     struct token name;
     uint64_t bytes; /* 0 if a dimension is left open */
 };

@@ -175,7 +175,7 @@ static value insert_field(struct translator *t, const value *in) {
     return binary(t, OP_OR, t->type, binary(t, OP_AND, t->type, in[1], invert(t, mask)), field);
 }
 
-static value limited_count(struct translator *t, value count) {
+value limited_count(struct translator *t, value count) {
     bool wraps = require(t, ".clamp .wrap");
     return with_constant(t, wraps ? OP_AND : OP_MIN, TYPE_U32, count, wraps ? 31 : 32);
 }

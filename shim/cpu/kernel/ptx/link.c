@@ -92,6 +92,7 @@ static void add_indirect_callees(struct linker *linker, struct pool *keep) {
         body->code = (struct code){pool_copy(linker->pool, &trap, 1, sizeof trap), 1};
         body->function.problem = pool_string(keep, problem.text, strlen(problem.text));
         body->function.end_value = linker->value_count;
+        body->function.frame_size = FRAME_SLOT;
         body->callee_count = 0;
     }
 }
@@ -100,7 +101,8 @@ static void add_indirect_callees(struct linker *linker, struct pool *keep) {
 static void place_body(struct linker *linker, struct program *program, struct body *body, int depth) {
     if (depth > MAX_NESTING)
         give_up(PROBLEM_UNSUPPORTED, "calls nested more than %d deep", MAX_NESTING);
-    program->recursive |= body->state == BODY_PLACING || (body->calls_indirectly && body->index);
+    program->recursive |=
+        body->state == BODY_PLACING || body->grows_frame || (body->calls_indirectly && body->index);
     if (body->state != BODY_UNPLACED)
         return;
     body->state = BODY_PLACING;

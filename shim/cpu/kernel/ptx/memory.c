@@ -34,11 +34,13 @@ static void fence(struct translator *t, enum fence strength) {
 }
 
 static const struct operand *shape_transfer(struct translator *t, struct instruction *access, int data) {
+    if (!t->statement.type_count)
+        split_128_bits(t);
     const struct ptx_type *type = type_at(t, 0);
     const struct operand *operand = &t->statement.operands[data];
     access->type = type->kind == KIND_SIGNED ? type->held_as : unsigned_type(size_of_type(type->held_as));
     access->width = type->bits / 8;
-    access->count = 1 << (1 + which(t, ".v2 .v4"));
+    access->count = has(t, ".v2 .b128") ? 2 : has(t, ".v4") ? 4 : 1;
     if (operand->shape > OPERAND_VECTOR || operand->count != access->count)
         malformed(t, "its vector has the wrong length");
     if (access->width * access->count > 16)
@@ -260,23 +262,24 @@ static void create_policy(struct translator *t) {
 #define ORDERS ".relaxed .acquire .release .acq_rel "
 
 const struct form memory_forms[] = {
-    {"ld", KIND_DATA, "..?", load, NULL, 0, CACHE_HINTS},
+    {"ld", KIND_DATA | KIND_NONE, "..?", load, NULL, 0, CACHE_HINTS},
     {"ldu", KIND_DATA, "..", load, NULL, 0, NULL},
-    {"st", KIND_DATA, "..?", store, NULL, 0, ".volatile .relaxed " CACHE_HINTS},
+    {"st", KIND_DATA | KIND_NONE, "..?", store, NULL, 0, ".volatile .relaxed " CACHE_HINTS},
     {"cvta", KIND_UNSIGNED, "TT", translate_exact, convert_address, 0, NULL},
-    {"isspacep", 0, "..", test_space, NULL, 0, NULL},
+    {"isspacep", KIND_NONE, "..", test_space, NULL, 0, NULL},
     {"atom", KIND_DATA, "...?", atomic, NULL, 0, ".noftz .L2::cache_hint " ORDERS SCOPES},
     {"red", KIND_DATA, "..?", reduce, NULL, 0, ".noftz .L2::cache_hint " ORDERS SCOPES},
-    {"membar", 0, "", order_memory, NULL, 0, ".gl .proxy .alias " SCOPES},
-    {"fence", 0, "", order_memory, NULL, 0, ".sc .proxy .alias " SCOPES},
+    {"membar", KIND_NONE, "", order_memory, NULL, 0, ".gl .proxy .alias " SCOPES},
+    {"fence", KIND_NONE, "", order_memory, NULL, 0, ".sc .proxy .alias " SCOPES},
     {"mbarrier", KIND_BITS, ".???", use_mbarrier, NULL, 0, ".noComplete " ORDERS SCOPES},
-    {"cp", 0, "?????", copy_asynchronously, NULL, 0, CACHE_HINTS},
+    {"cp", KIND_NONE, "?????", copy_asynchronously, NULL, 0, CACHE_HINTS},
     {"cp", KIND_BITS, ".", arrive_after_copies, NULL, 0, ".async .arrive"},
-    {"prefetch", 0, ".", hint, NULL, 0, NULL},
-    {"prefetchu", 0, ".", hint, NULL, 0, NULL},
-    {"applypriority", 0, "..", hint, NULL, 0, NULL},
-    {"discard", 0, "..", hint, NULL, 0, NULL},
-    {"griddepcontrol", 0, "", hint, NULL, 0, NULL},
+    {"prefetch", KIND_NONE, ".", hint, NULL, 0, NULL},
+    {"prefetchu", KIND_NONE, ".", hint, NULL, 0, NULL},
+    {"applypriority", KIND_NONE, "..", hint, NULL, 0, NULL},
+    {"discard", KIND_NONE, "..", hint, NULL, 0, NULL},
+    {"pmevent", KIND_NONE, ".", hint, NULL, 0, NULL},
+    {"griddepcontrol", KIND_NONE, "", hint, NULL, 0, NULL},
     {"createpolicy", KIND_BITS, ".???", create_policy, NULL, 0, NULL},
     {0},
 };

@@ -110,6 +110,19 @@ void write_results(struct translator *t, enum type type, value first, value seco
         write_term(t, &results->terms[1], TYPE_PRED, second);
 }
 
+void split_128_bits(struct translator *t) {
+    struct statement *statement = &t->statement;
+    require(t, ".b128");
+    statement->types[statement->type_count++] = ptx_type_named(".b64");
+    for (struct operand *operand = statement->operands;
+         operand < statement->operands + statement->operand_count; operand++)
+        if (operand->shape == OPERAND_PLAIN && operand->terms->upper) {
+            operand->terms[operand->count++] =
+                (struct term){.kind = TERM_REGISTER, .value = operand->terms->upper};
+            operand->shape = OPERAND_VECTOR;
+        }
+}
+
 static const struct ptx_type *type_of_letter(struct translator *t, char letter) {
     const struct ptx_type *type = type_at(t, letter == 'S');
     if (letter == 'W' && has(t, ".wide") && type->bits < 64)
@@ -155,12 +168,11 @@ static void read_modifiers(struct translator *t) {
 
 static const struct form *find_form(const struct translator *t, struct token name) {
     static const struct form *const tables[] = {integer_forms,    memory_forms,  real_forms, conversion_forms,
-                                                comparison_forms, control_forms, warp_forms};
-    unsigned kind = t->statement.type_count ? t->statement.types[0]->kind : 0;
+                                                comparison_forms, control_forms, warp_forms, video_forms};
+    unsigned kind = t->statement.type_count ? t->statement.types[0]->kind : KIND_NONE;
     for (size_t i = 0; i < LENGTH(tables); i++)
         for (const struct form *form = tables[i]; form->name; form++)
-            if ((kind ? form->kinds & kind : !form->kinds) && *form->name == *name.text &&
-                token_is(name, form->name))
+            if (form->kinds & kind && *form->name == *name.text && token_is(name, form->name))
                 return form;
     unsupported(t);
 }
@@ -193,7 +205,8 @@ static void parse_operands(struct translator *t) {
     struct statement *statement = &t->statement;
     const char *letters = statement->form->operands;
     while (!token_is(t->lexer.token, ";")) {
-        if (!letters[statement->operand_count])
+        if (!letters[statement->operand_count] ||
+            t->lexer.token.kind == TOKEN_DOTTED) /* such as a selector */
             unsupported(t);
         if (statement->operand_count)
             lexer_expect(&t->lexer, ",");

@@ -9,7 +9,7 @@ struct body {
     struct function function;
     struct code code;
     uint32_t index, *callees, callee_count;
-    bool calls_indirectly;
+    bool calls_indirectly, grows_frame;
     enum { BODY_UNPLACED, BODY_PLACING, BODY_PLACED } state;
     uint64_t deepest_stack;
 };
@@ -37,7 +37,7 @@ struct place {
 struct term {
     enum { TERM_SINK, TERM_REGISTER, TERM_LITERAL, TERM_PLACE, TERM_FUNCTION, TERM_SPECIAL } kind;
     bool negated;
-    value value;
+    value value, upper; /* a register of 128 bits is two */
     struct literal literal;
     struct place place;
     struct symbol *function;
@@ -89,7 +89,7 @@ struct translator {
  * then deals with their types. */
 struct form {
     const char *name;
-    unsigned kinds; /* that its first type may have; 0 if it takes none */
+    unsigned kinds; /* that its first type may have */
     const char
         *operands; /* a letter each: T and S its first and second type, W T or with .wide twice that,
                     * u .u32, p .pred, . left to `translate`, ? the same but optional. NULL: it reads them. */
@@ -101,7 +101,7 @@ struct form {
 
 /* Each ends with a row without a name. */
 extern const struct form integer_forms[], real_forms[], comparison_forms[], conversion_forms[],
-    memory_forms[], warp_forms[], control_forms[];
+    memory_forms[], warp_forms[], video_forms[], control_forms[];
 
 /* link.c */
 struct body *body_for(struct linker *linker, struct symbol *function);
@@ -131,6 +131,7 @@ value read_operand(struct translator *t, int operand, const char *type_name);
 /* The result must not be used afterwards. A wider register gets it extended as the type says. */
 void write_term(struct translator *t, const struct term *term, enum type type, value result);
 void write_results(struct translator *t, enum type type, value first, value second); /* to "d" or "d|p" */
+void split_128_bits(struct translator *t); /* makes the statement one on pairs of .b64 */
 void translate_exact(struct translator *t);
 value compute_op(struct translator *t, const value *in);
 
@@ -145,6 +146,12 @@ value from_real(struct translator *t, value real, enum type real_type, const str
                 bool flush);
 value clamp_real(struct translator *t, enum type type, value real); /* as .sat and .relu ask */
 value round_to_odd(struct translator *t, struct instruction giving_f64);
+
+/* integer.c */
+value limited_count(struct translator *t, value count); /* as .clamp or .wrap asks */
+
+/* video.c */
+value saturate_and_pack(struct translator *t);
 
 /* approximate.c */
 value approximate_exp2(struct translator *t, const value *in);
