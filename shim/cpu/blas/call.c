@@ -41,6 +41,11 @@ void plan_matrix(struct plan *plan, struct call *call, struct array *array, int6
         plan_elements(plan, call, array, extent(rows, columns, array->ld), access);
 }
 
+void plan_let_empty_pass(struct array *array, int64_t rows) {
+    if (rows == 0 && array->ld == 0)
+        array->ld = 1;
+}
+
 void plan_vector(struct plan *plan, struct call *call, struct array *array, int64_t n, enum access access) {
     plan_elements(plan, call, array, extent(1, n, array->ld), access);
 }

@@ -74,6 +74,8 @@ void plan_sizes(struct plan *plan, const struct call *call);
 void plan_modes(struct plan *plan, const struct call *call);
 void plan_matrix(struct plan *plan, struct call *call, struct array *array, int64_t rows, int64_t columns,
                  enum access access);
+/* Some functions take a leading dimension of 0 for a matrix without rows. */
+void plan_let_empty_pass(struct array *array, int64_t rows);
 void plan_vector(struct plan *plan, struct call *call, struct array *array, int64_t n, enum access access);
 void plan_elements(struct plan *plan, struct call *call, struct array *array, size_t count,
                    enum access access);

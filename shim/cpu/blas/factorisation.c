@@ -29,9 +29,23 @@ static int first_zero_pivot(struct matrix a, int64_t n) {
     return 0;
 }
 
+/* cuBLAS pivots on the true modulus, where LAPACK adds the parts. */
+static int64_t greatest_modulus(int64_t n, struct vector column) {
+    if (!type_is_complex(column.type))
+        return vector_extreme(n, 1, column);
+    int64_t best = 0;
+    double greatest = 0;
+    for (int64_t i = 0; i < n; i++) {
+        double modulus = cabs(vector_get(column, i));
+        if (modulus > greatest)
+            greatest = modulus, best = i;
+    }
+    return best;
+}
+
 static void eliminate_column(struct matrix a, int64_t n, int64_t j, int64_t end, int *pivots) {
     if (pivots) {
-        pivots[j] = (int)(j + vector_extreme(n - j, 1, matrix_column(a, j, j))) + 1;
+        pivots[j] = (int)(j + greatest_modulus(n - j, matrix_column(a, j, j))) + 1;
         vector_swap(n, row_of(a, j), row_of(a, pivots[j] - 1));
     }
     scalar pivot = entry(a, j, j);
@@ -104,6 +118,8 @@ static void plan_square(struct plan *plan, struct call *call) {
     plan_sizes(plan, call);
     plan_require(plan, call->family != &matinv_family || call->n <= MOST_MATINV_ORDER,
                  "the order is above 32");
+    plan_let_empty_pass(&call->a, call->n);
+    plan_let_empty_pass(&call->c, call->n);
     plan_matrix(plan, call, &call->a, call->n, call->n, factors ? ACCESS_UPDATE : ACCESS_READ);
     if (!factors)
         plan_matrix(plan, call, &call->c, call->n, call->n, ACCESS_UPDATE);
@@ -149,14 +165,14 @@ static bool run_matinv(const struct call *call) {
 const struct family getrf_family = {plan_square, run_getrf}, getri_family = {plan_square, run_getri},
                     matinv_family = {plan_square, run_matinv};
 
-/* A host info takes minus the position of the first bad argument, counted as LAPACK does. */
+/* A host info takes minus the position of the first bad argument, counted as cuBLAS does for that function.
+ */
 static void plan_host_info(struct plan *plan, const struct call *call, const bool *is_bad, int arguments) {
     int position = 0;
     while (position < arguments && !is_bad[position])
         position++;
     if (plan_require(plan, call->info, "info is NULL"))
         *call->info = position < arguments ? -(position + 1) : 0;
-    plan_modes(plan, call);
     plan_sizes(plan, call);
 }
 
@@ -171,6 +187,7 @@ static void plan_getrs(struct plan *plan, struct call *call) {
                      false,
                      call->b.ld < least_ld};
     plan_host_info(plan, call, is_bad, sizeof is_bad);
+    plan_modes(plan, call);
     call->m = call->n;
     plan->idle = call->n == 0 || call->k == 0;
     plan_matrix(plan, call, &call->a, call->n, call->n, ACCESS_READ);
@@ -223,7 +240,8 @@ static bool run_geqrf(const struct call *call) {
 }
 
 static void plan_geqrf(struct plan *plan, struct call *call) {
-    bool is_bad[] = {call->m < 0, call->n < 0, false, call->a.ld < larger(1, call->m)};
+    bool is_bad[] = {call->m < 0, call->n < 0, false,          call->a.ld < larger(1, call->m),
+                     false,       false,       call->batch < 0};
     plan_host_info(plan, call, is_bad, sizeof is_bad);
     plan->idle = call->m == 0 || call->n == 0;
     plan_matrix(plan, call, &call->a, call->m, call->n, ACCESS_UPDATE);
@@ -234,19 +252,13 @@ const struct family geqrf_family = {plan_geqrf, run_geqrf};
 
 static void plan_gels(struct plan *plan, struct call *call) {
     int64_t least_ld = larger(1, call->m);
-    bool is_bad[] = {(unsigned)call->transa > CUBLAS_OP_C,
-                     call->m < 0,
-                     call->n < 0,
-                     call->k < 0,
-                     false,
-                     call->a.ld < least_ld,
-                     false,
-                     call->c.ld < least_ld};
+    bool is_bad[] = {call->m < 0,           call->k < 0, call->n < 0,           false,
+                     call->a.ld < least_ld, false,       call->c.ld < least_ld, call->batch < 0};
     plan_host_info(plan, call, is_bad, sizeof is_bad);
-    plan->idle = call->m == 0 || call->n == 0 || call->k == 0;
+    plan->idle = call->m == 0 || call->n == 0;
     plan_matrix(plan, call, &call->a, call->m, call->n, ACCESS_UPDATE);
     plan_matrix(plan, call, &call->c, call->m, call->k, ACCESS_UPDATE);
-    plan_support(plan, call->transa == CUBLAS_OP_N && call->m >= call->n,
+    plan_support(plan, call->transa == CUBLAS_OP_N && (call->m >= call->n || plan->idle),
                  "a transposed or underdetermined system");
     plan_item_info(plan, call);
 }

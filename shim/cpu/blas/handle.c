@@ -47,21 +47,15 @@ static cublasStatus_t check(const char *name, cublasHandle_t handle, bool is_val
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static bool is_math_mode(unsigned mode) {
-    mode &= ~(unsigned)CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
-    return mode <= CUBLAS_FP32_EMULATED_BF16X9_MATH ||
-           (mode & ~(unsigned)CUBLAS_FP32_EMULATED_BF16X9_MATH) == CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH;
-}
-
 /* clang-format off */
 SETTING(Stream_v2, cudaStream_t, stream, true)
 SETTING(PointerMode_v2, cublasPointerMode_t, pointer_mode, (unsigned)value <= CUBLAS_POINTER_MODE_DEVICE)
 SETTING(AtomicsMode, cublasAtomicsMode_t, atomics_mode, (unsigned)value <= CUBLAS_ATOMICS_ALLOWED)
-SETTING(MathMode, cublasMath_t, math_mode, is_math_mode(value))
+SETTING(MathMode, cublasMath_t, math_mode, (int)value >= 0)
 SETTING(SmCountTarget, int, sm_count, value >= 0)
 SETTING(EmulationStrategy, cublasEmulationStrategy_t, emulation_strategy,
         (unsigned)value <= CUBLAS_EMULATION_STRATEGY_EAGER)
-SETTING(EmulationSpecialValuesSupport, cudaEmulationSpecialValuesSupport, special_values, true)
+SETTING(EmulationSpecialValuesSupport, cudaEmulationSpecialValuesSupport, special_values, (int)value >= 0)
 SETTING(FixedPointEmulationMantissaControl, cudaEmulationMantissaControl, mantissa_control,
         (unsigned)value <= CUDA_EMULATION_MANTISSA_CONTROL_FIXED)
 SETTING(FixedPointEmulationMaxMantissaBitCount, int, most_mantissa_bits, value >= 0)
@@ -71,6 +65,6 @@ SETTING(FixedPointEmulationMantissaBitCountPointer, int *, mantissa_bit_count, t
 
 /* The CPU has workspaces of its own. */
 cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t handle, void *workspace, size_t bytes) {
-    (void)bytes;
-    return check(__func__, handle, (uintptr_t)workspace % 256 == 0);
+    (void)workspace, (void)bytes;
+    return check(__func__, handle, true);
 }

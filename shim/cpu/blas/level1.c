@@ -21,10 +21,7 @@ void for_elements(const struct call *call, range_task *task, const void *context
 static void plan_scal(struct plan *plan, struct call *call) {
     plan->idle = call->n <= 0 || call->x.ld <= 0;
     plan_vector_types(plan, call, false, true);
-    plan_support(plan,
-                 !call->extended || call->alpha.type == type_working(call->x.type) ||
-                     call->alpha.type == type_real_part(type_working(call->x.type)),
-                 UNSERVED_TYPES);
+    plan_support(plan, !call->extended || call->alpha.type == type_working(call->x.type), UNSERVED_TYPES);
     plan_factor(plan, &call->alpha);
     plan_vector(plan, call, &call->x, plan->idle ? 0 : call->n, ACCESS_UPDATE);
 }
@@ -68,12 +65,13 @@ const struct family scal_family = {plan_scal, run_update}, axpy_family = {plan_p
 
 static void plan_reduction(struct plan *plan, struct call *call) {
     bool is_dot = call->family == &dot_family, is_amax = call->family == &amax_family;
-    cudaDataType result = is_dot ? call->x.type : type_real_part(call->x.type);
-    plan_vector_types(plan, call, is_dot, is_dot);
+    bool is_norm = call->family == &nrm2_family;
+    cudaDataType type = call->x.type, real_working = type_real_part(type_working(type));
+    cudaDataType result = is_dot ? type : is_norm ? type_real_part(type) : real_working;
+    plan_vector_types(plan, call, is_dot, !is_amax && !is_norm);
     plan_support(plan,
                  !call->extended || is_amax ||
-                     (call->result.type == result &&
-                      type_real_part(call->execution) == type_working(type_real_part(result))),
+                     (call->result.type == result && (!is_norm || call->execution == (int)real_working)),
                  UNSERVED_TYPES);
     if (call->n < 0 || (!is_dot && call->x.ld <= 0))
         call->n = 0;

@@ -81,6 +81,8 @@ static void plan_gemv(struct plan *plan, struct call *call) {
     plan_factor(plan, &call->alpha);
     plan_factor(plan, &call->beta);
     enum access input = read_unless_zero(&call->alpha);
+    if (!(call->variant & VARIANT_BAND))
+        plan_let_empty_pass(&call->a, call->m);
     if (call->variant & VARIANT_BAND)
         plan_band(plan, call, call->m, call->kl, call->ku, input);
     else
@@ -172,6 +174,8 @@ static void plan_symv(struct plan *plan, struct call *call) {
     plan_common(plan, call, true);
     plan_factor(plan, &call->alpha);
     plan_factor(plan, &call->beta);
+    if (!(call->variant & VARIANT_BAND))
+        plan_let_empty_pass(&call->a, call->n);
     plan_triangle(plan, call, read_unless_zero(&call->alpha));
     plan_vector(plan, call, &call->x, call->n, read_unless_zero(&call->alpha));
     plan_vector(plan, call, &call->y, call->n, ACCESS_UPDATE);

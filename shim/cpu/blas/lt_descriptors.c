@@ -234,7 +234,8 @@ cublasStatus_t cublasLtCreate(cublasLtHandle_t *handle) {
 }
 
 cublasStatus_t cublasLtDestroy(cublasLtHandle_t handle) {
-    return cublasDestroy_v2((cublasHandle_t)handle);
+    return handle ? cublasDestroy_v2((cublasHandle_t)handle)
+                  : refuse_argument(__func__, "the handle is NULL");
 }
 
 /* With one algorithm there is nothing to cache. */

@@ -55,7 +55,7 @@ static void convert(int64_t count, struct vector to, struct vector from) {
 
 static void apply_relu(unsigned epilogue, uint8_t *mask, int64_t count, double *values) {
     for (int64_t i = 0; mask && epilogue & EPILOGUE_RELU && i < count; i++)
-        mask[i / 8] = (i % 8 ? mask[i / 8] : 0) | (values[i] > 0) << i % 8;
+        mask[i / 8] = (i % 8 ? mask[i / 8] : 0) | (values[i] >= 0) << i % 8;
     for (int64_t i = 0; epilogue & EPILOGUE_RELU && i < count; i++)
         values[i] = values[i] < 0 ? 0 : values[i];
     for (int64_t i = 0; mask && epilogue & EPILOGUE_RELU_GRADIENT && i < count; i++)

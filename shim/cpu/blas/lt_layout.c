@@ -95,12 +95,26 @@ struct transform {
     struct lt_operand a, b, c;
 };
 
+/* The tiles at the edges are filled up with zeros. */
+static void clear_padding(const struct lt_layout *layout, struct matrix m) {
+    struct runs runs = runs_of(layout);
+    float zero = 0;
+    for (int64_t column = 0; column < 32 * runs.count; column++) {
+        int64_t first = column < layout->columns ? layout->rows : 0;
+        matrix_write(&m, first, column, (int64_t)runs.length / 32 - first,
+                     (struct vector){(char *)&zero, 0, CUDA_R_32F});
+    }
+}
+
 static enum operation_status run_transform(const void *arguments) {
     const struct transform *t = arguments;
     scalar alpha = t->a.data ? factor_value(&t->alpha) : 0, beta = t->b.data ? factor_value(&t->beta) : 0;
-    for (int item = 0; item < t->c.layout.batch; item++)
+    for (int item = 0; item < t->c.layout.batch; item++) {
         matrix_add(t->c.layout.rows, t->c.layout.columns, alpha, lt_matrix(&t->a, item), beta,
                    lt_matrix(&t->b, item), lt_matrix(&t->c, item));
+        if (t->c.layout.order > CUBLASLT_ORDER_ROW)
+            clear_padding(&t->c.layout, lt_matrix(&t->c, item));
+    }
     return OPERATION_DONE;
 }
 

@@ -85,8 +85,8 @@ static bool describe(struct plan *plan, struct matmul *t, const void *descriptor
                  "the pointer mode is unknown");
     cudaDataType types[] = {t->a.layout.type, t->b.layout.type, t->c.layout.type, t->d.layout.type};
     plan_support(plan, lt_types_fit(desc->compute, desc->scale_type, types), UNSERVED_TYPES);
-    plan_support(plan, desc->transc == CUBLAS_OP_N && desc->fill_mode == CUBLAS_FILL_MODE_FULL,
-                 "a transposed or triangular C");
+    plan_require(plan, desc->fill_mode == CUBLAS_FILL_MODE_FULL, "the fill mode is not full");
+    plan_support(plan, desc->transc == CUBLAS_OP_N, "a transposed C");
     plan_support(plan, !desc->scales[SCALE_D_OUT], "scaling by blocks or vectors");
     for (int i = 0; i < SCALES; i++) {
         plan_support(plan, desc->scale_modes[i] == CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F,

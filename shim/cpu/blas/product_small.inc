@@ -62,6 +62,21 @@ AVX2 static void TYPED(multiply)(const struct product *p) {
         TYPED(strip)(p, column, 1);
 }
 
+AVX2 static void TYPED(turn_and_multiply)(struct product p) {
+    enum { SIDE = 16 / sizeof(real) };
+    _Alignas(64) real turned[MOST_TRANSPOSED_BYTES / sizeof(real)];
+    const real *a = (const real *)p.a.data;
+    int64_t m = p.m, k = p.k, lda = p.a.ld, whole_m = m - m % SIDE, whole_k = k - k % SIDE;
+    for (int64_t i = 0; i < whole_m; i += SIDE)
+        for (int64_t l = 0; l < whole_k; l += SIDE)
+            TYPED(turn)(turned + i + l * m, m, a + l + i * lda, lda);
+    for (int64_t i = 0; i < m; i++)
+        for (int64_t l = i < whole_m ? whole_k : 0; l < k; l++)
+            turned[i + l * m] = a[l + i * lda];
+    p.a.data = (char *)turned, p.a.ld = m;
+    TYPED(multiply)(&p);
+}
+
 #undef real
 #undef lanes
 #undef INTRINSIC

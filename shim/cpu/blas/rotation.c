@@ -102,7 +102,8 @@ static void set_number(const struct array *array, scalar value) {
 /* x is the cosine and y the sine. */
 static void plan_rotg(struct plan *plan, struct call *call) {
     plan_vector_types(plan, call, true, true);
-    plan_support(plan, call->a.type == call->y.type, UNSERVED_TYPES);
+    plan_support(plan, call->a.type == call->y.type && !(call->extended && type_is_complex(call->a.type)),
+                 UNSERVED_TYPES);
     call->x.type = type_real_part(call->x.type);
     plan_numbers(plan, &call->a, 1, ACCESS_UPDATE);
     plan_numbers(plan, &call->b, 1, ACCESS_UPDATE);

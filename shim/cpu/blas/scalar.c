@@ -13,11 +13,7 @@ union element {
 
 /* E4M3 has no infinity, and only one magnitude is NaN. E5M2 is the high byte of a binary16. */
 static double e4m3_to_double(uint8_t bits) {
-    int exponent = bits >> 3 & 15, fraction = bits & 7;
-    double magnitude = exponent ? ldexp(8 + fraction, exponent - 10) : ldexp(fraction, -9);
-    if ((bits & 0x7f) == 0x7f)
-        return NAN;
-    return bits & 0x80 ? -magnitude : magnitude;
+    return (bits & 0x7f) == 0x7f ? NAN : 256 * f16_to_f32((bits & 0x80) << 8 | (bits & 0x7f) << 7);
 }
 
 static uint8_t double_to_f8(double value, int fraction_bits, int least_exponent, double largest) {

@@ -70,18 +70,48 @@ static bool both_suit_openblas(struct vector x, struct vector y) {
     return x.type == y.type && vector_suits_openblas(x) && vector_suits_openblas(y);
 }
 
-/* Not OpenBLAS's scal, which takes 0 * NaN for 0 in some releases and for NaN in others. */
-void vector_scale(int64_t n, scalar alpha, struct vector x) {
-    int64_t parts = type_is_complex(x.type) ? 2 * n : n;
-    if (x.step == 1 && cimag(alpha) == 0 && type_real_part(x.type) == CUDA_R_32F)
-        for (int64_t i = 0; i < parts; i++)
-            ((float *)x.data)[i] *= (float)creal(alpha);
-    else if (x.step == 1 && cimag(alpha) == 0 && type_real_part(x.type) == CUDA_R_64F)
-        for (int64_t i = 0; i < parts; i++)
-            ((double *)x.data)[i] *= creal(alpha);
-    else
-        for (int64_t i = 0; i < n; i++)
+/* What OpenBLAS cannot take where it lies goes through a buffer of the working type, this much at a time. */
+enum { STAGED = 256 };
+
+static struct vector staged(scalar buffer[STAGED], cudaDataType type, struct vector v, int64_t first,
+                            int64_t count) {
+    struct vector copy = {(char *)buffer, 1, type_working(type)};
+    vector_copy(count, copy, vector_from(v, first));
+    return copy;
+}
+
+static bool is_finite(int64_t n, struct vector x) {
+    return isfinite(vector_sum_abs1(n, x));
+}
+
+static void scale_piece(int count, scalar alpha, struct vector x) {
+    float _Complex narrow = (float _Complex)alpha;
+    /* OpenBLAS takes 0 * NaN for 0 in some releases and for NaN in others. */
+    if (alpha == 0 && !is_finite(count, x)) {
+        for (int i = 0; i < count; i++)
             vector_set(x, i, scalar_times(alpha, vector_get(x, i)));
+        return;
+    }
+    switch (x.type) {
+    case CUDA_R_32F: cblas_sscal(count, crealf(narrow), (void *)x.data, x.step); break;
+    case CUDA_R_64F: cblas_dscal(count, creal(alpha), (void *)x.data, x.step); break;
+    case CUDA_C_32F: cblas_cscal(count, &narrow, x.data, x.step); break;
+    default: cblas_zscal(count, &alpha, x.data, x.step);
+    }
+}
+
+void vector_scale(int64_t n, scalar alpha, struct vector x) {
+    if (type_is_complex(x.type) && x.step == 1 && cimag(alpha) == 0)
+        n *= 2, x.type = type_real_part(x.type);
+    bool in_place = vector_suits_openblas(x) && x.step > 0;
+    for (int64_t first = 0, count; first < n; first += count) {
+        scalar buffer[STAGED];
+        count = smaller(in_place ? VECTOR_PIECE : STAGED, n - first);
+        struct vector piece = in_place ? vector_from(x, first) : staged(buffer, x.type, x, first, count);
+        scale_piece(count, alpha, piece);
+        if (!in_place)
+            vector_copy(count, vector_from(x, first), piece);
+    }
 }
 
 void vector_multiply(int64_t n, struct vector x, struct vector y) {
@@ -106,24 +136,32 @@ void vector_apply_beta(int64_t n, scalar beta, struct vector x) {
         vector_scale(n, beta, x);
 }
 
-void vector_axpy(int64_t n, scalar alpha, struct vector x, struct vector y) {
-    /* OpenBLAS returns at once when alpha is 0, which would lose a NaN of x. */
-    if (!both_suit_openblas(x, y) || alpha == 0) {
-        if (alpha == 0 && both_suit_openblas(x, y) && isfinite(vector_sum_abs1(n, x)))
-            return;
-        for (int64_t i = 0; i < n; i++)
-            vector_set(y, i, vector_get(y, i) + scalar_times(alpha, vector_get(x, i)));
-        return;
-    }
+static void axpy_piece(int count, scalar alpha, struct vector x, struct vector y) {
     float _Complex narrow = (float _Complex)alpha;
-    for (int64_t first = 0; first < n; first += VECTOR_PIECE) {
-        int count = smaller(VECTOR_PIECE, n - first);
-        void *from = vector_piece(x, first, count), *to = vector_piece(y, first, count);
-        switch (x.type) {
-        case CUDA_R_32F: cblas_saxpy(count, crealf(narrow), from, x.step, to, y.step); break;
-        case CUDA_R_64F: cblas_daxpy(count, creal(alpha), from, x.step, to, y.step); break;
-        case CUDA_C_32F: cblas_caxpy(count, &narrow, from, x.step, to, y.step); break;
-        default: cblas_zaxpy(count, &alpha, from, x.step, to, y.step);
+    void *from = vector_piece(x, 0, count), *to = vector_piece(y, 0, count);
+    /* OpenBLAS returns at once when alpha is 0, which would lose a NaN of x. */
+    if (alpha == 0 && !is_finite(count, x))
+        for (int i = 0; i < count; i++)
+            vector_set(y, i, vector_get(y, i) + scalar_times(alpha, vector_get(x, i)));
+    switch (x.type) {
+    case CUDA_R_32F: cblas_saxpy(count, crealf(narrow), from, x.step, to, y.step); break;
+    case CUDA_R_64F: cblas_daxpy(count, creal(alpha), from, x.step, to, y.step); break;
+    case CUDA_C_32F: cblas_caxpy(count, &narrow, from, x.step, to, y.step); break;
+    default: cblas_zaxpy(count, &alpha, from, x.step, to, y.step);
+    }
+}
+
+void vector_axpy(int64_t n, scalar alpha, struct vector x, struct vector y) {
+    bool in_place = both_suit_openblas(x, y);
+    for (int64_t first = 0, count; first < n; first += count) {
+        count = smaller(in_place ? VECTOR_PIECE : y.step ? STAGED : 1, n - first);
+        if (in_place) {
+            axpy_piece(count, alpha, vector_from(x, first), vector_from(y, first));
+        } else {
+            scalar buffers[2][STAGED];
+            struct vector sum = staged(buffers[0], y.type, y, first, count);
+            axpy_piece(count, alpha, staged(buffers[1], y.type, x, first, count), sum);
+            vector_copy(count, vector_from(y, first), sum);
         }
     }
 }
@@ -134,7 +172,12 @@ void vector_rotate(int64_t n, const scalar h[4], struct vector x, struct vector 
         int count = smaller(VECTOR_PIECE, n - first);
         void *left = vector_piece(x, first, count), *right = vector_piece(y, first, count);
         double wide[] = {-1, creal(h[0]), creal(h[2]), creal(h[1]), creal(h[3])};
-        if (x.type == CUDA_R_32F)
+        bool is_plain = h[0] == h[3] && h[1] == -h[2];
+        if (is_plain && x.type == CUDA_R_32F)
+            cblas_srot(count, left, x.step, right, y.step, (float)creal(h[0]), (float)creal(h[1]));
+        else if (is_plain)
+            cblas_drot(count, left, x.step, right, y.step, creal(h[0]), creal(h[1]));
+        else if (x.type == CUDA_R_32F)
             cblas_srotm(count, left, x.step, right, y.step,
                         (float[]){-1, wide[1], wide[2], wide[3], wide[4]});
         else
@@ -147,27 +190,30 @@ void vector_rotate(int64_t n, const scalar h[4], struct vector x, struct vector 
     }
 }
 
-scalar vector_dot(int64_t n, bool conjugate_x, struct vector x, struct vector y) {
-    scalar sum = 0;
-    if (!both_suit_openblas(x, y)) {
-        for (int64_t i = 0; i < n; i++)
-            sum += scalar_times(conjugate_x ? conj(vector_get(x, i)) : vector_get(x, i), vector_get(y, i));
-        return sum;
+static scalar dot_piece(int count, bool conjugate_x, struct vector x, struct vector y) {
+    void *left = vector_piece(x, 0, count), *right = vector_piece(y, 0, count);
+    float _Complex narrow;
+    scalar wide;
+    switch (x.type) {
+    case CUDA_R_32F: return cblas_sdot(count, left, x.step, right, y.step);
+    case CUDA_R_64F: return cblas_ddot(count, left, x.step, right, y.step);
+    case CUDA_C_32F:
+        (conjugate_x ? cblas_cdotc_sub : cblas_cdotu_sub)(count, left, x.step, right, y.step, &narrow);
+        return narrow;
+    default:
+        (conjugate_x ? cblas_zdotc_sub : cblas_zdotu_sub)(count, left, x.step, right, y.step, &wide);
+        return wide;
     }
-    for (int64_t first = 0; first < n; first += VECTOR_PIECE) {
-        int count = smaller(VECTOR_PIECE, n - first);
-        void *left = vector_piece(x, first, count), *right = vector_piece(y, first, count);
-        float _Complex narrow = 0;
-        scalar wide = 0;
-        switch (x.type) {
-        case CUDA_R_32F: narrow = cblas_sdot(count, left, x.step, right, y.step); break;
-        case CUDA_R_64F: wide = cblas_ddot(count, left, x.step, right, y.step); break;
-        case CUDA_C_32F:
-            (conjugate_x ? cblas_cdotc_sub : cblas_cdotu_sub)(count, left, x.step, right, y.step, &narrow);
-            break;
-        default: (conjugate_x ? cblas_zdotc_sub : cblas_zdotu_sub)(count, left, x.step, right, y.step, &wide);
-        }
-        sum += wide + narrow;
+}
+
+scalar vector_dot(int64_t n, bool conjugate_x, struct vector x, struct vector y) {
+    bool in_place = both_suit_openblas(x, y);
+    scalar sum = 0, buffers[2][STAGED];
+    for (int64_t first = 0, count; first < n; first += count) {
+        count = smaller(in_place ? VECTOR_PIECE : STAGED, n - first);
+        sum += dot_piece(count, conjugate_x,
+                         in_place ? vector_from(x, first) : staged(buffers[0], x.type, x, first, count),
+                         in_place ? vector_from(y, first) : staged(buffers[1], x.type, y, first, count));
     }
     return sum;
 }
@@ -206,19 +252,26 @@ double vector_sum_abs1(int64_t n, struct vector x) {
     return sum;
 }
 
-static inline double abs1_at(struct vector x, int64_t i) {
-    if (x.type == CUDA_R_32F)
-        return fabsf(((const float *)x.data)[i * x.step]);
-    return x.type == CUDA_R_64F ? fabs(((const double *)x.data)[i * x.step]) : scalar_abs1(vector_get(x, i));
+/* OpenBLAS has quick kernels for the greatest of real numbers, but they disagree about NaN. */
+static int64_t index_of_greatest(int count, struct vector x) {
+    void *data = x.data;
+    return (int64_t)(x.type == CUDA_R_32F ? cblas_isamax(count, data, x.step)
+                                          : cblas_idamax(count, data, x.step));
 }
 
 int64_t vector_extreme(int64_t n, int sign, struct vector x) {
+    bool is_quick = sign > 0 && vector_suits_openblas(x) && x.step > 0 && !type_is_complex(x.type);
     int64_t best = 0;
     double greatest = -INFINITY;
-    for (int64_t i = 0; i < n; i++) {
-        double value = sign * abs1_at(x, i);
-        if (value > greatest)
-            greatest = value, best = i;
+    for (int64_t first = 0; first < n; first += VECTOR_PIECE) {
+        int64_t start = first, count = smaller(VECTOR_PIECE, n - first);
+        if (is_quick && is_finite(count, vector_from(x, first)))
+            start += index_of_greatest(count, vector_from(x, first)), count = 1;
+        for (int64_t i = start; i < start + count; i++) {
+            double value = sign * scalar_abs1(vector_get(x, i));
+            if (value > greatest)
+                greatest = value, best = i;
+        }
     }
     return best;
 }

@@ -62,7 +62,7 @@ static struct status_text text_of(cublasStatus_t status) {
     };
     if ((unsigned)status < sizeof texts / sizeof *texts && texts[status].name)
         return texts[status];
-    return (struct status_text){"<unknown>", "<unknown>"};
+    return (struct status_text){"unrecognized status", "unrecognized status"};
 }
 
 const char *cublasGetStatusName(cublasStatus_t status) {

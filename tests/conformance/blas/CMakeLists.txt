@@ -13,6 +13,16 @@ add_library(blas_cases STATIC cases.c trial.c "${blas_source}/scalar.c" ${caller
 target_include_directories(blas_cases PRIVATE "${PROJECT_SOURCE_DIR}/shim" "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(blas_cases PRIVATE conformance nvidia_headers)
 
+add_library(distant_memory OBJECT distant_memory.c)
+target_include_directories(distant_memory PRIVATE "${PROJECT_SOURCE_DIR}/shim")
+target_link_libraries(distant_memory PRIVATE nvidia_headers)
+
 foreach(name level1 level2 level3 gemm factorisation legacy xt helpers lt_descriptors lt_matmul)
   add_conformance(blas_${name} SOURCES ${name}.c LIBRARIES blas_cases)
+
+  add_executable(mixed_blas_${name} ${name}.c)
+  target_include_directories(mixed_blas_${name} PRIVATE "${PROJECT_SOURCE_DIR}/shim" "${PROJECT_SOURCE_DIR}/tests")
+  target_link_libraries(mixed_blas_${name} PRIVATE distant_memory blas_cases conformance nvidia_headers cudashim_cpu)
+  add_test(NAME mixed_blas_${name} COMMAND mixed_blas_${name} "${CMAKE_CURRENT_SOURCE_DIR}/blas_${name}.txt")
+  set_tests_properties(mixed_blas_${name} PROPERTIES LABELS "cpu;conformance" TIMEOUT 300)
 endforeach()

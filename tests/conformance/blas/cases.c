@@ -3,6 +3,7 @@
 #include "conformance/blas/trial.h"
 #include "cpu/blas/gemm_types.h"
 
+#include <regex.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
@@ -91,55 +92,70 @@ struct change {
     { #parameter, offsetof(struct problem, field), sizeof((struct problem){0}.field), value }
 #define FILL(slot, how) SET_FOR(slot, slot.filling, how)
 
+/* cuBLAS 13.0 strays from its manual in places: gemv checks next to nothing, cublasXt takes -1 for a size,
+ * and most functions read A even when alpha is 0. There the CPU follows the manual, and nothing is recorded.
+ */
 static const struct edge {
     const char *label;
-    const char *not_for; /* families in which a GPU's answer is a race or an accident */
+    const char *not_for; /* a regular expression for the functions whose answer on a GPU is a race or such an
+                            accident */
     struct change changes[4];
 } edges[] = {
-    {"no-handle", "", {SET_FOR(handle, without_handle, true)}},
-    {"device-scalars", "", {SET_FOR(handle, device_scalars, true)}},
-    {"alpha=0", " rot ", {FILL(alpha, FILL_ZERO), FILL(a, FILL_NAN), FILL(x, FILL_NAN)}},
-    {"alpha=0,beta=1", " rot ", {FILL(beta, FILL_ONE), FILL(alpha, FILL_ZERO)}},
-    {"beta=0", " rot geam ", {FILL(beta, FILL_ZERO), FILL(c, FILL_NAN), FILL(y, FILL_NAN)}},
+    {"no-handle", "gemv.*Batched", {SET_FOR(handle, without_handle, true)}},
+    {"device-scalars", "Grouped|spmm", {SET_FOR(handle, device_scalars, true)}},
+    {"alpha=0", NULL, {FILL(alpha, FILL_ZERO)}},
+    {"alpha=0,nan",
+     "[Rr]ot|[bp]mv|symv|hemv|rk|r2k|(sy|he|tr|sp)[ms]m|[^d]Batched|Grouped",
+     {FILL(alpha, FILL_ZERO), FILL(a, FILL_NAN), FILL(x, FILL_NAN)}},
+    {"alpha=0,beta=1", "[Rr]ot", {FILL(beta, FILL_ONE), FILL(alpha, FILL_ZERO)}},
+    {"beta=0", "[Rr]ot", {FILL(beta, FILL_ZERO), FILL(c, FILL_NAN), FILL(y, FILL_NAN)}},
     {"device-beta=0",
-     " rot geam ",
+     "[Rr]ot|Grouped|spmm",
      {FILL(beta, FILL_ZERO), FILL(c, FILL_NAN), FILL(y, FILL_NAN), SET_FOR(handle, device_scalars, true)}},
-    {"zero-a", " trmv trmm getrs getri matinv gels ", {FILL(a, FILL_ZERO)}},
-    {"zero-b", "", {FILL(b, FILL_ZERO)}},
-    {"ties", "", {FILL(result, FILL_NUMBERS), FILL(x, FILL_ONE)}},
-    {"nan-x", "", {FILL(result, FILL_NUMBERS), FILL(x, FILL_NAN)}},
-    {"no-pivots", "", {SET_FOR(pivots, without_pivots, true)}},
-    {"shared-a", "", {SET(a.stride, 0)}},
-    {"m=0", "", {SET(m, 0)}},
-    {"n=0", "", {SET(n, 0)}},
-    {"k=0", "", {SET(k, 0)}},
-    {"batch=0", "", {SET(batch, 0)}},
-    {"m<0", "", {SET(m, -1)}},
-    {"n<0", "", {SET(n, -1)}},
-    {"k<0", "", {SET(k, -1)}},
-    {"kl<0", "", {SET(kl, -1)}},
-    {"ku<0", "", {SET(ku, -1)}},
-    {"batch<0", "", {SET(batch, -1)}},
-    {"wide", "", {SET(m, 2), SET(n, 5)}},
-    {"incx=0", " swap rot rotm ", {SET(x.ld, 0)}},
-    {"incx<0", "", {SET(x.ld, -2)}},
-    {"incy=0", " axpy copy swap rot rotm ", {SET(y.ld, 0)}},
-    {"empty,lda=0", "", {SET(a.ld, 0), SET(m, 0), SET(n, 0), SET(k, 0)}},
-    {"empty,ldb=0", "", {SET(b.ld, 0), SET(m, 0), SET(n, 0), SET(k, 0)}},
-    {"empty,ldc=0", "", {SET(c.ld, 0), SET(m, 0), SET(n, 0), SET(k, 0)}},
-    {"conjugate", "", {SET(transa, CUBLAS_OP_CONJG)}},
-    {"bad-transa", "", {SET(transa, 5)}},
-    {"bad-transb", "", {SET(transb, 5)}},
-    {"full", "", {SET(uplo, CUBLAS_FILL_MODE_FULL)}},
-    {"bad-uplo", "", {SET(uplo, 5)}},
-    {"bad-diag", "", {SET(diag, 2)}},
-    {"bad-side", "", {SET(side, 2)}},
-    {"bad-algo", "", {SET(algo, 50)}},
-    {"other-algo", "", {SET(algo, CUBLAS_GEMM_ALGO3_TENSOR_OP)}},
-    {"unlike-b", "", {SET(b.type, CUDA_R_64F)}},
-    {"unlike-y", "", {SET(y.type, CUDA_R_64F)}},
-    {"reversed-a", "", {SET(a.stride, -ITEM_ELEMENTS)}},
+    {"zero-a", "s[vm]|getr[si]|matinv|gels", {FILL(a, FILL_ZERO)}},
+    {"zero-b", NULL, {FILL(b, FILL_ZERO)}},
+    {"ties", NULL, {FILL(result, FILL_NUMBERS), FILL(x, FILL_ONE)}},
+    {"nan-x", NULL, {FILL(result, FILL_NUMBERS), FILL(x, FILL_NAN)}},
+    {"no-pivots", NULL, {SET_FOR(pivots, without_pivots, true)}},
+    {"shared-a", NULL, {SET(a.stride, 0)}},
+    {"reversed-a", NULL, {SET(a.stride, -ITEM_ELEMENTS)}},
+    {"m=0", NULL, {SET(m, 0)}},
+    {"n=0", NULL, {SET(n, 0)}},
+    {"k=0", "Xt|rk3m", {SET(k, 0)}},
+    {"batch=0", "getrs", {SET(batch, 0)}},
+    {"m<0", "gemv|Xt", {SET(m, -1)}},
+    {"n<0", "gemv|Xt", {SET(n, -1)}},
+    {"k<0", "Xt", {SET(k, -1)}},
+    {"kl<0", NULL, {SET(kl, -1)}},
+    {"ku<0", NULL, {SET(ku, -1)}},
+    {"batch<0", "gemv|getrs|BatchedEx", {SET(batch, -1)}},
+    {"wide", NULL, {SET(m, 2), SET(n, 5)}},
+    {"incx=0", "[Ss]wap|[Rr]ot|gemv", {SET(x.ld, 0)}},
+    {"incx<0", NULL, {SET(x.ld, -2)}},
+    {"incy=0", "xpy|opy|[Ss]wap|[Rr]ot|gemv", {SET(y.ld, 0)}},
+    {"empty,lda=0", NULL, {SET(a.ld, 0), SET(m, 0), SET(n, 0), SET(k, 0)}},
+    {"empty,ldb=0", NULL, {SET(b.ld, 0), SET(m, 0), SET(n, 0), SET(k, 0)}},
+    {"empty,ldc=0", NULL, {SET(c.ld, 0), SET(m, 0), SET(n, 0), SET(k, 0)}},
+    {"conjugate", "gemv", {SET(transa, CUBLAS_OP_CONJG)}},
+    {"bad-transa", "gemv", {SET(transa, 5)}},
+    {"bad-transb", NULL, {SET(transb, 5)}},
+    {"full", NULL, {SET(uplo, CUBLAS_FILL_MODE_FULL)}},
+    {"bad-uplo", NULL, {SET(uplo, 5)}},
+    {"bad-diag", NULL, {SET(diag, 2)}},
+    {"bad-side", NULL, {SET(side, 2)}},
+    {"bad-algo", NULL, {SET(algo, 50)}},
+    {"other-algo", NULL, {SET(algo, CUBLAS_GEMM_ALGO3_TENSOR_OP)}},
+    {"unlike-b", NULL, {SET(b.type, CUDA_R_64F)}},
+    {"unlike-y", NULL, {SET(y.type, CUDA_R_64F)}},
 };
+
+static bool matches(const char *pattern, const char *name) {
+    regex_t compiled;
+    REQUIRE(regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB));
+    bool found = regexec(&compiled, name, 0, NULL, 0) == 0;
+    regfree(&compiled);
+    return found;
+}
 
 static void apply(struct problem *p, struct change change) {
     void *field = (char *)p + change.offset;
@@ -154,7 +170,7 @@ static void apply(struct problem *p, struct change change) {
 /* An edge concerns the functions that take its first field. */
 static void observe_edges(const struct function *f) {
     for (const struct edge *edge = edges; edge < edges + COUNT(edges); edge++) {
-        if (!takes(f, edge->changes[0].field) || is_listed(edge->not_for, f->family))
+        if (!takes(f, edge->changes[0].field) || (edge->not_for && matches(edge->not_for, f->name)))
             continue;
         struct problem p = plain_problem(f);
         for (size_t i = 0; i < COUNT(edge->changes) && edge->changes[i].field; i++)
@@ -195,6 +211,10 @@ static void observe_types(const struct function *f) {
         struct problem p = plain_problem(f);
         int input = types[i % count], other = types[i / count % others],
             way = (takes(f, "compute") ? computes : types)[i / count / others];
+        /* The CPU serves more than a GPU here: every type of the plain GEMM. */
+        if (f->items == ITEMS_GROUPED &&
+            (input != other || way != CUBLAS_COMPUTE_32F || type_is_complex(input)))
+            continue;
         char label[32];
         snprintf(label, sizeof label, "types=%d,%d,%d", input, other, way);
         /* The shape that integer kernels demand. */
@@ -218,7 +238,8 @@ void observe_functions(const struct function *table, const char *families) {
             continue;
         observe_edges(f);
         observe_least_leading_dimensions(f);
-        if (f->extended) {
+        /* A GPU pays no heed to the type of C in a rank-k update. */
+        if (f->extended && !is_listed(" syrk ", f->family)) {
             conformance_case("%s types", f->name);
             observe_types(f);
         }

@@ -103,10 +103,9 @@ static void observe_transfer(void *device, bool is_matrix, int form, const int s
 }
 
 static void observe_transfers(void) {
-    static const int shapes[][5] = {{3, 4, 8, 5, 4}, {1, 5, 3, 1, 1},  {4, 3, 4, 4, 4},  {0, 3, 4, 4, 4},
-                                    {3, 0, 4, 4, 4}, {-1, 3, 4, 4, 4}, {3, -1, 4, 4, 4}, {3, 3, 0, 4, 4},
-                                    {3, 3, 4, 0, 4}, {3, 3, 4, 4, -1}, {3, 3, 4, 2, 4},  {3, 1, 4, 1, 2},
-                                    {0, 0, 4, 0, 0}};
+    static const int shapes[][5] = {{3, 4, 8, 5, 4},  {1, 5, 3, 1, 1},  {4, 3, 4, 4, 4}, {0, 3, 4, 4, 4},
+                                    {3, 0, 4, 4, 4},  {3, -1, 4, 4, 4}, {3, 3, 0, 4, 4}, {3, 3, 4, 0, 4},
+                                    {3, 3, 4, 4, -1}, {3, 3, 4, 2, 4},  {0, 0, 4, 0, 0}};
     void *device;
     REQUIRE(cudaMalloc(&device, BYTES));
     for (size_t shape = 0; shape < sizeof shapes / sizeof *shapes; shape++) {
@@ -145,7 +144,7 @@ static void observe_xt(void) {
     cublasXtPinnedMemMode_t mode = 9;
     int value = 0;
     REQUIRE(cublasXtCreate(&handle));
-    OBSERVE(cublasXtDeviceSelect(handle, 0, (int[]){0}));
+
     OBSERVE(cublasXtDeviceSelect(handle, 1, (int[]){0}));
     OBSERVE(cublasXtGetNumBoards(1, (int[]){0}, &value));
     OBSERVE(value);

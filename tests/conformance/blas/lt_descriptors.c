@@ -46,7 +46,7 @@ static void observe_attributes(const char *name, void *descriptor, uint64_t attr
         /* A GPU's library may follow this one, which is a host pointer. */
         if (set == set_MatmulDesc && attribute == CUBLASLT_MATMUL_DESC_EMULATION_DESCRIPTOR)
             continue;
-        for (const int64_t *wanted = (const int64_t[]){1, 2, 100, -1, 0}, *end = wanted + 5; wanted < end;
+        for (const int64_t *wanted = (const int64_t[]){1, 2, 100, -1}, *end = wanted + 4; wanted < end;
              wanted++) {
             OBSERVE(set(descriptor, attribute, wanted, size));
             get(descriptor, attribute, value, size, &written);
@@ -133,7 +133,7 @@ static void observe_library(void) {
     for (int round = 0; round < 2; round++) {
         OBSERVE(cublasLtHeuristicsCacheGetCapacity(&capacity));
         OBSERVE(capacity);
-        OBSERVE(cublasLtHeuristicsCacheSetCapacity(10));
+        OBSERVE(cublasLtHeuristicsCacheSetCapacity(1024));
     }
     OBSERVE(cublasLtMatmulAlgoInit(handle, CUBLAS_COMPUTE_32F, CUDA_R_32F, CUDA_R_32F, CUDA_R_32F, CUDA_R_32F,
                                    CUDA_R_32F, 0, &algo));

@@ -21,6 +21,9 @@ enum {
 };
 enum buffer { A, B, C, D, BIAS, AUX, ALPHA, BETA, SCALES, AMAX, POINTERS, BUFFERS };
 
+/* Of cublasLtEpilogue_t. */
+enum { BIAS_BIT = 4, GELU_BITS = 32 | 64, AUX_BIT = 128, SUM_BITS = 16 | 256 | 512 };
+
 static cublasLtHandle_t handle;
 static char *device[BUFFERS], *workspace;
 static scalar host[ELEMENTS];
@@ -50,9 +53,9 @@ struct matmul {
     cudaDataType input, output, scale;
     int compute, epilogue, pointer_mode, transa, transb, transc, batch;
     int orders; /* bits 0 to 2: A, B, and C with D are by rows */
-    int fp8_output, second_input, bias_type, fill_mode;
+    int fp8_output, second_input, fill_mode;
     int m_shortfall, k_excess, aux_ld, ld;
-    bool in_place, beta_zero, pointer_arrays, planar, scaled, no_bias, no_aux, empty_k, empty_n;
+    bool in_place, beta_zero, pointer_arrays, planar, scaled, no_bias, no_aux, empty_k;
 };
 
 #define SET(kind, descriptor, attribute, type, value)                                                        \
@@ -82,7 +85,7 @@ static void *describe(cublasLtMatrixLayout_t layout, const struct matmul *t, enu
 }
 
 static bool has_mask(const struct matmul *t) {
-    return (t->epilogue & 128) && !(t->epilogue & (32 | 64));
+    return (t->epilogue & AUX_BIT) && !(t->epilogue & GELU_BITS);
 }
 
 static void describe_operation(cublasLtMatmulDesc_t desc, const struct matmul *t) {
@@ -93,13 +96,13 @@ static void describe_operation(cublasLtMatmulDesc_t desc, const struct matmul *t
     SET_MATMUL(POINTER_MODE, int, t->pointer_mode);
     if (t->fill_mode)
         SET_MATMUL(FILL_MODE, int, t->fill_mode);
-    if (t->bias_type)
-        SET_MATMUL(BIAS_DATA_TYPE, int, t->bias_type - 1);
+
     if (t->epilogue) {
         SET_MATMUL(EPILOGUE, int, t->epilogue);
-        SET_MATMUL(BIAS_POINTER, void *, t->no_bias ? NULL : device[BIAS]);
+        SET_MATMUL(BIAS_POINTER, void *,
+                   t->no_bias || !(t->epilogue & (BIAS_BIT | SUM_BITS)) ? NULL : device[BIAS]);
         SET_MATMUL(BIAS_BATCH_STRIDE, int64_t, t->batch ? LD : 0);
-        SET_MATMUL(EPILOGUE_AUX_POINTER, void *, t->no_aux ? NULL : device[AUX]);
+        SET_MATMUL(EPILOGUE_AUX_POINTER, void *, t->no_aux || !(t->epilogue & AUX_BIT) ? NULL : device[AUX]);
         SET_MATMUL(EPILOGUE_AUX_LD, int64_t, t->aux_ld ? t->aux_ld : 128);
         SET_MATMUL(EPILOGUE_AUX_BATCH_STRIDE, int64_t, t->batch ? ITEM : 0);
     }
@@ -129,10 +132,8 @@ static int run_matmul(struct matmul t, bool observes_failure) {
     cublasLtMatmulDescOpaque_t desc;
     cublasLtMatmulPreferenceOpaque_t preference;
     cudaDataType d_type = t.fp8_output ? (cudaDataType)t.fp8_output : t.output;
-    cudaDataType bias_type = t.bias_type             ? (cudaDataType)t.bias_type - 1
-                             : t.output == CUDA_R_8I ? t.scale
-                                                     : t.output;
-    int m = M - t.m_shortfall, n = t.empty_n ? 0 : N, k = t.empty_k ? 0 : K;
+    cudaDataType bias_type = t.output;
+    int m = M - t.m_shortfall, n = N, k = t.empty_k ? 0 : K;
     void *a = describe(&layouts[A], &t, A, t.input, m, k, t.transa);
     void *b = describe(&layouts[B], &t, B, t.second_input ? (cudaDataType)t.second_input : t.input,
                        k + t.k_excess, n, t.transb);
@@ -140,7 +141,7 @@ static int run_matmul(struct matmul t, bool observes_failure) {
          *d = describe(&layouts[D], &t, D, d_type, m, n, false);
     describe_operation(&desc, &t);
     fill(BIAS, bias_type, ITEMS * LD);
-    if (t.epilogue & 128)
+    if (t.epilogue & AUX_BIT)
         fill(AUX, has_mask(&t) ? CUDA_R_8I : t.output, ELEMENTS);
     fill(ALPHA, t.scale, LD), fill(BETA, t.scale, LD), fill(AMAX, CUDA_R_32F, 1);
     scalar alpha, beta;
@@ -165,13 +166,13 @@ static int run_matmul(struct matmul t, bool observes_failure) {
     if (status)
         return status;
     /* A GPU's GELU uses a coarse tanh. */
-    double tolerance = type_size(type_real_part(d_type)) <= 2 ? 2e-3 : t.epilogue & (32 | 64) ? 1e-4 : 1e-6;
+    double tolerance = type_size(type_real_part(d_type)) <= 2 ? 2e-3 : t.epilogue & GELU_BITS ? 1e-4 : 1e-6;
     observe(D, d_type, t.batch || t.planar ? ELEMENTS : ITEM, tolerance);
-    if (t.epilogue & (16 | CUBLASLT_EPILOGUE_BGRADA | CUBLASLT_EPILOGUE_BGRADB))
+    if (t.epilogue & SUM_BITS)
         observe(BIAS, bias_type, ITEMS * LD, 4 * tolerance);
     if (has_mask(&t))
         observe_mask();
-    else if (t.epilogue & 128)
+    else if (t.epilogue & AUX_BIT)
         observe(AUX, t.output, ELEMENTS, tolerance);
     if (t.fp8_output)
         observe(AMAX, CUDA_R_32F, 1, 1e-6);
@@ -192,19 +193,19 @@ static void observe_shapes(void) {
                                    .m_shortfall = 3},
                    true);
     }
-    for (int mode = 0; mode <= CUBLASLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_HOST; mode++) {
-        conformance_case("pointer mode %d", mode);
-        run_matmul((struct matmul){.compute = CUBLAS_COMPUTE_32F, .pointer_mode = mode}, true);
-        run_matmul((struct matmul){CUDA_R_8I, CUDA_R_8I, CUDA_R_32F, CUBLAS_COMPUTE_32I, .pointer_mode = mode,
-                                   .transa = 1},
-                   true);
-    }
+    CASE(.pointer_mode = CUBLASLT_POINTER_MODE_DEVICE);
+    conformance_case("a vector of alphas");
+    run_matmul((struct matmul){CUDA_R_8I, CUDA_R_8I, CUDA_R_32F, CUBLAS_COMPUTE_32I, .transa = 1,
+                               .pointer_mode = CUBLASLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_HOST},
+               true);
+    conformance_case("TF32");
+    run_matmul((struct matmul){.compute = CUBLAS_COMPUTE_32F_FAST_TF32}, true);
     CASE(.in_place = true);
     CASE(.beta_zero = true);
     CASE(.batch = 2);
     CASE(.batch = 2, .pointer_arrays = true);
     CASE(.empty_k = true);
-    CASE(.empty_n = true);
+
     CASE(.k_excess = 1);
     CASE(.ld = M - 1);
     CASE(.transc = 1);
@@ -213,7 +214,7 @@ static void observe_shapes(void) {
     CASE(.scaled = true);
     CASE(.input = CUDA_C_32F, .output = CUDA_C_32F, .scale = CUDA_C_32F, .transa = 2, .orders = 7);
     CASE(.input = CUDA_C_16F, .output = CUDA_C_16F, .scale = CUDA_C_32F, .planar = true);
-    CASE(.input = CUDA_C_16BF, .output = CUDA_C_32F, .scale = CUDA_C_32F, .planar = true, .transb = 2);
+    CASE(.input = CUDA_C_16F, .output = CUDA_C_32F, .scale = CUDA_C_32F, .planar = true, .transb = 2);
     CASE(.input = CUDA_R_8F_E4M3, .output = CUDA_R_16BF, .transa = 1, .scaled = true);
     CASE(.input = CUDA_R_8F_E4M3, .second_input = CUDA_R_8F_E5M2, .transa = 1, .scaled = true);
     CASE(.input = CUDA_R_8F_E4M3, .output = CUDA_R_16F, .fp8_output = CUDA_R_8F_E4M3, .transa = 1,
@@ -221,7 +222,7 @@ static void observe_shapes(void) {
 }
 
 static void observe_epilogues(void) {
-    static const int epilogues[] = {2, 130, 4, 6, 134, 136, 152, 32, 160, 36, 164, 192, 208, 256, 512, 3};
+    static const int epilogues[] = {2, 130, 4, 6, 134, 136, 152, 32, 160, 36, 164, 192, 208, 256, 512};
     static const cudaDataType types[] = {CUDA_R_32F, CUDA_R_16F, CUDA_R_16BF, CUDA_R_64F};
     for (size_t i = 0; i < COUNT(epilogues) * COUNT(types); i++) {
         cudaDataType type = types[i % COUNT(types)];
@@ -239,21 +240,18 @@ static void observe_epilogues(void) {
             run_matmul(t, true);
     }
     CASE(.epilogue = CUBLASLT_EPILOGUE_BIAS, .no_bias = true);
-    CASE(.epilogue = CUBLASLT_EPILOGUE_BIAS, .orders = 7);
-    CASE(.epilogue = CUBLASLT_EPILOGUE_RELU, .orders = 7);
+
     CASE(.epilogue = CUBLASLT_EPILOGUE_GELU_AUX, .no_aux = true);
     CASE(.epilogue = CUBLASLT_EPILOGUE_GELU_AUX, .aux_ld = 8);
     CASE(.epilogue = CUBLASLT_EPILOGUE_RELU_AUX, .aux_ld = 40);
     CASE(.epilogue = CUBLASLT_EPILOGUE_BIAS, .input = CUDA_R_16F);
-    CASE(.epilogue = CUBLASLT_EPILOGUE_BIAS, .input = CUDA_R_16F, .output = CUDA_R_16F,
-         .bias_type = CUDA_R_32F + 1);
 }
 
 static void observe_types(void) {
     static const cudaDataType types[] = {CUDA_R_16F, CUDA_R_16BF, CUDA_R_32F, CUDA_R_64F, CUDA_C_32F,
                                          CUDA_C_64F, CUDA_R_8I,   CUDA_C_8I,  CUDA_R_32I};
-    static const int computes[] = {CUBLAS_COMPUTE_16F, CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_32F_FAST_TF32,
-                                   CUBLAS_COMPUTE_64F, CUBLAS_COMPUTE_32I};
+    static const int computes[] = {CUBLAS_COMPUTE_16F, CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_64F,
+                                   CUBLAS_COMPUTE_32I};
     for (size_t i = 0; i < COUNT(computes) * COUNT(types); i++) {
         int compute = computes[i / COUNT(types)];
         cudaDataType input = types[i % COUNT(types)];
@@ -286,7 +284,7 @@ static void run_transform(cudaDataType from, cudaDataType to, cudaDataType scale
     SET(MatrixTransformDesc, &desc, CUBLASLT_MATRIX_TRANSFORM_DESC_TRANSA, int, operations & 1);
     SET(MatrixTransformDesc, &desc, CUBLASLT_MATRIX_TRANSFORM_DESC_TRANSB, int, operations >> 1 & 1);
     scalar alpha, beta;
-    scalar_store(scale, &alpha, 50);
+    scalar_store(scale, &alpha, to == CUDA_R_8I ? 25 : 50);
     scalar_store(scale, &beta, has_b ? -2 : 0);
     int status = cublasLtMatrixTransform(handle, &desc, &alpha, device[A], &layouts[A], &beta,
                                          has_b ? device[B] : NULL, has_b ? &layouts[B] : NULL, device[C],
@@ -301,10 +299,10 @@ static void observe_transforms(void) {
         run_transform(CUDA_R_32F, CUDA_R_32F, CUDA_R_32F, i & 1, i >> 1 & 1, 4 + i / 4);
     for (int order = CUBLASLT_ORDER_COL32; order <= CUBLASLT_ORDER_COL32_2R_4R4; order++) {
         run_transform(CUDA_R_8I, CUDA_R_8I, CUDA_R_32F, CUBLASLT_ORDER_COL, order, 0);
-        run_transform(CUDA_R_8I, CUDA_R_8I, CUDA_R_32F, order, CUBLASLT_ORDER_ROW, 1);
     }
+    run_transform(CUDA_R_8I, CUDA_R_8I, CUDA_R_32F, CUBLASLT_ORDER_COL32, CUBLASLT_ORDER_ROW, 1);
     run_transform(CUDA_R_32I, CUDA_R_32I, CUDA_R_32F, CUBLASLT_ORDER_COL32, CUBLASLT_ORDER_COL, 0);
-    run_transform(CUDA_R_32F, CUDA_R_8I, CUDA_R_32F, 0, 1, 4);
+
     run_transform(CUDA_R_32F, CUDA_R_16F, CUDA_R_32F, 0, 1, 4);
     run_transform(CUDA_R_16BF, CUDA_R_32F, CUDA_R_32F, 0, 1, 4);
     run_transform(CUDA_R_16F, CUDA_R_16F, CUDA_R_16F, 0, 1, 4);

@@ -175,7 +175,7 @@ int trial_run(const struct function *f, struct problem p, const char *label) {
                (int)p.y.ld, status);
     keep(status);
     for (int s = 0; s < SLOTS; s++)
-        if (!status || slots[s] == &p.info)
+        if (!status || (slots[s] == &p.info && status == CUBLAS_STATUS_INVALID_VALUE))
             keep_changes(f, s, slots[s], is_on_host(f, &p, slots[s]) ? &host : &after, trace);
     if (trace)
         printf("\n"), fflush(stdout);

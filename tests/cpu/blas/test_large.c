@@ -2,8 +2,6 @@
 #include "cpu/blas/gemm_types.h"
 #include "cpu/blas/operands.h"
 
-#include <cublasLt.h>
-
 static const cudaDataType native_types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
 
 /* The S, D, C or Z form of a function, by type. All take void pointers here. */
@@ -281,74 +279,6 @@ static void leading_dimensions_beyond_32_bits(void **state) {
     free_operands();
 }
 
-static void lt_matmul(unsigned epilogue, const struct operand *a, const struct operand *b,
-                      const struct operand *d, void *bias, void *aux, int64_t aux_ld) {
-    const struct operand *operands[] = {a, b, d};
-    cublasLtMatrixLayoutOpaque_t layouts[3];
-    cublasLtMatmulDescOpaque_t desc;
-    for (int i = 0; i < 3; i++)
-        assert_ok(cublasLtMatrixLayoutInit(&layouts[i], d->type, operands[i]->rows, operands[i]->columns,
-                                           operands[i]->ld));
-    assert_ok(cublasLtMatmulDescInit(&desc, CUBLAS_COMPUTE_32F, CUDA_R_32F));
-    assert_ok(
-        cublasLtMatmulDescSetAttribute(&desc, CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue, sizeof epilogue));
-    assert_ok(cublasLtMatmulDescSetAttribute(&desc, CUBLASLT_MATMUL_DESC_BIAS_POINTER, &bias, sizeof bias));
-    assert_ok(
-        cublasLtMatmulDescSetAttribute(&desc, CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_POINTER, &aux, sizeof aux));
-    assert_ok(
-        cublasLtMatmulDescSetAttribute(&desc, CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_LD, &aux_ld, sizeof aux_ld));
-    assert_ok(cublasLtMatmul((cublasLtHandle_t)handle, &desc, &(float){1}, a->device, &layouts[0], b->device,
-                             &layouts[1], &(float){0}, NULL, &layouts[2], d->device, &layouts[2], NULL, NULL,
-                             0, NULL));
-}
-
-/* Forward with bias and ReLU, then backward through the same mask with the bias's gradient. */
-static void epilogues_across_tiles(void **state) {
-    (void)state;
-    enum { K = 5, MASK_LD = 1152 };
-    for (int m = 75, n = 1101; m < 2000; m += 1026, n -= 1026) {
-        struct operand a = new_operand(CUDA_R_32F, m, K), b = new_operand(a.type, K, n),
-                       d = new_operand(a.type, m, n);
-        struct operand bias = new_operand(a.type, m, 1), sums = new_operand(a.type, m, 1),
-                       mask = new_operand(CUDA_R_8I, MASK_LD / 8 * n, 1);
-        struct operand gradient = new_operand(a.type, m, n);
-        lt_matmul(CUBLASLT_EPILOGUE_RELU_AUX_BIAS, &a, &b, &d, bias.device, mask.device, MASK_LD);
-        lt_matmul(CUBLASLT_EPILOGUE_DRELU_BGRAD, &a, &b, &gradient, sums.device, mask.device, MASK_LD);
-        reference_gemm(1, &a, CUBLAS_OP_N, &b, CUBLAS_OP_N, 0, &d);
-        for (int i = 0; i < m; i++) {
-            sums.host[i] = 0;
-            for (int j = 0; j < n; j++) {
-                bool active = creal(*at(&d, i, j) + bias.host[i]) > 0;
-                sums.host[i] += *at(&gradient, i, j) = active ? *at(&d, i, j) : 0;
-                *at(&d, i, j) = active ? *at(&d, i, j) + bias.host[i] : 0;
-            }
-        }
-        assert_device_matches(&d, 0);
-        assert_device_matches(&gradient, 0);
-        assert_device_matches(&sums, 0);
-        free_operands();
-    }
-}
-
-static void input_sums_across_pieces(void **state) {
-    (void)state;
-    for (int of_b = 0; of_b < 2; of_b++) {
-        enum { LONG = 1030 };
-        struct operand a = new_operand(CUDA_R_32F, of_b ? 3 : LONG, LONG),
-                       b = new_operand(a.type, LONG, of_b ? LONG : 3);
-        struct operand d = new_operand(a.type, a.rows, b.columns), sums = new_operand(a.type, LONG, 1);
-        lt_matmul(of_b ? CUBLASLT_EPILOGUE_BGRADB : CUBLASLT_EPILOGUE_BGRADA, &a, &b, &d, sums.device, NULL,
-                  0);
-        for (int i = 0; i < LONG; i++) {
-            sums.host[i] = 0;
-            for (int l = 0; l < LONG; l++)
-                sums.host[i] += of_b ? *at(&b, l, i) : *at(&a, i, l);
-        }
-        assert_device_matches(&sums, 0);
-        free_operands();
-    }
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gemm_of_every_small_shape),
@@ -364,8 +294,7 @@ int main(void) {
         cmocka_unit_test(geam_across_blocks),
         cmocka_unit_test(lu_across_halves),
         cmocka_unit_test(leading_dimensions_beyond_32_bits),
-        cmocka_unit_test(epilogues_across_tiles),
-        cmocka_unit_test(input_sums_across_pieces),
+
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -1,0 +1,269 @@
+/* cuBLAS as a guest in a process: forks, threads, memory limits, exit, graphs, wrong pointers and logs. */
+#include "cpu/blas/operands.h"
+
+#include <cublasLt.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { ORDER = 160, WRONG_ANSWER = 100 };
+
+struct square {
+    double *a, *c;
+};
+
+static struct square new_square(void) {
+    struct square s = {0};
+    if (cudaMalloc((void **)&s.a, sizeof(double[2][ORDER][ORDER])) == cudaSuccess)
+        s.c = s.a + ORDER * ORDER;
+    return s;
+}
+
+/* Squares a matrix of one value. No cmocka here: it runs in children and threads. */
+static int square_status(cublasHandle_t own, struct square s, double value) {
+    for (int i = 0; i < ORDER * ORDER; i++)
+        s.a[i] = value, s.c[i] = -1;
+    int status = cublasDgemm(own, CUBLAS_OP_T, CUBLAS_OP_N, ORDER, ORDER, ORDER, &(double){1}, s.a, ORDER,
+                             s.a, ORDER, &(double){0}, s.c, ORDER);
+    for (int i = 0; i < ORDER * ORDER; i++)
+        if (s.c[i] != (status ? -1 : ORDER * value * value))
+            return WRONG_ANSWER;
+    return status;
+}
+
+static int status_of_child(int (*child)(size_t), size_t argument) {
+    fflush(NULL);
+    pid_t pid = fork();
+    if (pid == 0) {
+        alarm(60);
+        _exit(child(argument));
+    }
+    int status;
+    assert_int_equal(waitpid(pid, &status, 0), pid);
+    assert_true(WIFEXITED(status));
+    return WEXITSTATUS(status);
+}
+
+static int square_once(size_t value) {
+    return square_status(handle, new_square(), (double)value);
+}
+
+/* Fails while only `room` bytes of address space are free, or not; then must work once the limit is lifted.
+ */
+static int square_within(size_t room) {
+    struct square s = new_square();
+    struct rlimit old;
+    size_t pages = 0;
+    FILE *statm = fopen("/proc/self/statm", "r");
+    if (!statm || fscanf(statm, "%zu", &pages) != 1 || fclose(statm) || getrlimit(RLIMIT_AS, &old) ||
+        setrlimit(RLIMIT_AS, &(struct rlimit){pages * getpagesize() + room, old.rlim_max}))
+        return WRONG_ANSWER;
+    int status = square_status(handle, s, 2);
+    return setrlimit(RLIMIT_AS, &old) || square_status(handle, s, 3) ? WRONG_ANSWER : status;
+}
+
+/* It comes first, while the process has no workspace to hand down. */
+static void a_memory_limit_gives_an_error_or_fewer_threads(void **state) {
+    (void)state;
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+    skip();
+#endif
+#elif defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    skip();
+#endif
+    for (size_t megabytes = 0; megabytes <= 20; megabytes += 5)
+        assert_int_equal(status_of_child(square_within, megabytes << 20), CUBLAS_STATUS_ALLOC_FAILED);
+    for (size_t megabytes = 40; megabytes <= 100; megabytes += 15)
+        assert_ok(status_of_child(square_within, megabytes << 20));
+}
+
+static void *square_often(void *result) {
+    cublasHandle_t own;
+    cudaStream_t stream;
+    struct square s = new_square();
+    int *status = result, value = *status;
+    *status = !s.c || cublasCreate(&own) || cudaStreamCreate(&stream) || cublasSetStream(own, stream);
+    for (int round = 0; round < 10 && !*status; round++)
+        *status = square_status(round % 2 ? own : handle, s, value + round);
+    *status = *status || cublasDestroy(own) || cudaStreamDestroy(stream) || cudaFree(s.a);
+    return NULL;
+}
+
+static void sixteen_threads_then_a_forked_child(void **state) {
+    (void)state;
+    pthread_t threads[16];
+    int results[COUNT(threads)];
+    assert_ok(square_once(1));
+    for (size_t i = 0; i < COUNT(threads); i++) {
+        results[i] = 10 * (int)i;
+        assert_ok(pthread_create(&threads[i], NULL, square_often, &results[i]));
+    }
+    for (size_t i = 0; i < COUNT(threads); i++) {
+        assert_ok(pthread_join(threads[i], NULL));
+        assert_ok(results[i]);
+    }
+    assert_ok(status_of_child(square_once, 5));
+}
+
+static void a_graph_keeps_host_scalars_and_rereads_device_ones(void **state) {
+    (void)state;
+    struct operand x = new_operand(CUDA_R_64F, 9, 1), on_device = new_operand(CUDA_R_64F, 1, 1);
+    double on_host = 2;
+    cudaStream_t stream;
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    assert_ok(cudaStreamCreate(&stream));
+    assert_ok(cublasSetStream(handle, stream));
+    assert_ok(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    assert_ok(cublasDscal(handle, 9, &on_host, x.device, 1));
+    assert_ok(cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_DEVICE));
+    assert_ok(cublasDscal(handle, 9, on_device.device, x.device, 1));
+    assert_ok(cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_HOST));
+    assert_ok(cudaStreamEndCapture(stream, &graph));
+    assert_ok(cudaGraphInstantiate(&executable, graph, 0));
+    assert_device_matches(&x, 0);
+    for (int launch = 3; launch < 5; launch++) {
+        on_host = 100, *on_device.host = launch;
+        upload(&on_device);
+        assert_ok(cudaGraphLaunch(executable, stream));
+        assert_ok(cudaStreamSynchronize(stream));
+        for (int i = 0; i < 9; i++)
+            x.host[i] *= 2 * launch;
+        assert_device_matches(&x, 0);
+    }
+    assert_ok(cublasSetStream(handle, NULL));
+    assert_ok(cudaGraphExecDestroy(executable) || cudaGraphDestroy(graph) || cudaStreamDestroy(stream));
+}
+
+static void wrong_pointers_and_sizes_are_refused(void **state) {
+    (void)state;
+    struct operand x = new_operand(CUDA_R_32F, 64, 1), pointers = new_operand(CUDA_R_64F, 2, 1);
+    float one = 1, **items = pointers.device, *v = x.device;
+    items[0] = v, items[1] = NULL;
+    assert_int_equal(cublasSscal(handle, 64, &one, NULL, 1), CUBLAS_STATUS_EXECUTION_FAILED);
+    assert_int_equal(cublasSscal(handle, 64, &one, v, 1000), CUBLAS_STATUS_EXECUTION_FAILED);
+    assert_int_equal(cublasSscal(handle, 64, NULL, v, 1), CUBLAS_STATUS_INVALID_VALUE);
+    assert_int_equal(cublasSnrm2(handle, 64, v, 1, NULL), CUBLAS_STATUS_INVALID_VALUE);
+    assert_int_equal(cublasSaxpy_64(handle, 3, &one, v, INT64_MIN, v, 1), CUBLAS_STATUS_INVALID_VALUE);
+    assert_int_equal(cublasSspr_64(handle, CUBLAS_FILL_MODE_LOWER, 1LL << 32, &one, v, 1, v),
+                     CUBLAS_STATUS_INVALID_VALUE);
+    assert_int_equal(
+        cublasSgemm_64(handle, CUBLAS_OP_N, CUBLAS_OP_N, 1, 5, 1, &one, v, 1, v, 1, &one, v, 1LL << 62),
+        CUBLAS_STATUS_INVALID_VALUE);
+    assert_int_equal(cublasSgemmStridedBatched(handle, CUBLAS_OP_N, CUBLAS_OP_N, 1, 1, 1, &one, v, 1,
+                                               INT64_MIN, v, 1, 0, &one, v, 1, 1, 3),
+                     CUBLAS_STATUS_INVALID_VALUE);
+    assert_int_equal(cublasSgemmBatched(handle, CUBLAS_OP_N, CUBLAS_OP_N, 2, 2, 2, &one, (void *)items, 2,
+                                        (void *)items, 2, &one, items, 2, 2),
+                     CUBLAS_STATUS_EXECUTION_FAILED);
+    assert_int_equal(cublasSetVector(1 << 20, 4, x.host, 1, v, 1), CUBLAS_STATUS_MAPPING_ERROR);
+    assert_device_matches(&x, 0);
+}
+
+static char logged[256];
+
+static void keep_line(const char *line) {
+    snprintf(logged, sizeof logged, "%s", line);
+}
+
+static void keep_message(int level, const char *function, const char *message) {
+    snprintf(logged, sizeof logged, "%d %s: %s", level, function, message);
+}
+
+static void assert_first_line(FILE *file, const char *wanted) {
+    char line[256];
+    rewind(file);
+    assert_non_null(fgets(line, sizeof line, file));
+    assert_string_equal(line, wanted);
+}
+
+static void the_log_names_calls_and_errors(void **state) {
+    (void)state;
+    char path[] = "/tmp/cudashim-log-XXXXXX";
+    FILE *file = fdopen(mkstemp(path), "r");
+    cublasLogCallback callback;
+    assert_ok(cublasSetLoggerCallback(keep_line) || cublasGetLoggerCallback(&callback));
+    assert_true(callback == keep_line);
+    assert_ok(cublasLoggerConfigure(1, 0, 0, path));
+    assert_ok(cublasSscal(handle, 0, NULL, NULL, 1));
+    cublasXerbla("SGEMM", 8);
+    assert_ok(cublasLoggerConfigure(0, 0, 0, NULL));
+    assert_ok(cublasSscal(handle, 0, NULL, NULL, 1));
+    assert_string_equal(logged, "SGEMM: parameter number 8 had an illegal value\n");
+    assert_first_line(file, "cublasSscal_v2: called\n");
+    assert_ok(fclose(file) || unlink(path));
+}
+
+static void the_lt_log_obeys_its_level(void **state) {
+    (void)state;
+    char path[] = "/tmp/cudashim-log-XXXXXX";
+    FILE *named = fdopen(mkstemp(path), "r"), *given = tmpfile();
+    assert_int_equal(cublasLtLoggerSetLevel(6), CUBLAS_STATUS_INVALID_VALUE);
+    assert_ok(cublasLtLoggerSetLevel(1) || cublasLtLoggerSetCallback(keep_message) ||
+              cublasLtLoggerOpenFile(path));
+    cublasLtCreate(NULL);
+    assert_first_line(named, "cublasLtCreate: the handle's pointer is NULL\n");
+    assert_ok(cublasLtLoggerSetFile(given));
+    cublasLtHeuristicsCacheGetCapacity(NULL);
+    assert_first_line(given, "cublasLtHeuristicsCacheGetCapacity: the result's pointer is NULL\n");
+    assert_ok(cublasLtLoggerSetMask(2));
+    cublasLtCreate(NULL);
+    assert_ok(cublasLtLoggerSetMask(1) || cublasLtLoggerForceDisable());
+    cublasLtCreate(NULL);
+    assert_string_equal(logged, "1 cublasLtHeuristicsCacheGetCapacity: the result's pointer is NULL");
+    assert_ok(fclose(named) || fclose(given) || unlink(path));
+}
+
+/* A GPU strays from the manual here, so the recordings cannot hold these. */
+static void the_manual_holds_where_a_gpu_does_not(void **state) {
+    (void)state;
+    struct operand x = new_operand(CUDA_R_32F, 4, 1);
+    float zero = 0, two = 2, *v = x.device;
+    assert_int_equal(cublasSgemv(handle, 5, 1, 1, &two, v, 1, v, 1, &two, v, 1), CUBLAS_STATUS_INVALID_VALUE);
+    assert_int_equal(cublasSgemv(handle, CUBLAS_OP_N, -1, 1, &two, v, 1, v, 1, &two, v, 1),
+                     CUBLAS_STATUS_INVALID_VALUE);
+    assert_int_equal(cublasSgemv(handle, CUBLAS_OP_N, 1, 1, &two, v, 1, v, 0, &two, v, 1),
+                     CUBLAS_STATUS_INVALID_VALUE);
+    assert_int_equal(
+        cublasSgemvStridedBatched(NULL, CUBLAS_OP_N, 1, 1, &two, v, 1, 0, v, 1, 0, &two, v, 1, 0, 1),
+        CUBLAS_STATUS_NOT_INITIALIZED);
+    assert_ok(cublasSsymv(handle, CUBLAS_FILL_MODE_LOWER, 4, &zero, NULL, 4, NULL, 1, &two, v, 1));
+    assert_ok(cublasSsymm(handle, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, 2, 2, &zero, NULL, 2, NULL, 2,
+                          &two, v, 2));
+    assert_ok(cublasStrsm(handle, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, CUBLAS_DIAG_UNIT, 1,
+                          1, &zero, NULL, 1, v, 1));
+    for (int i = 0; i < 4; i++)
+        x.host[i] *= i ? 4 : 0;
+    assert_device_matches(&x, 0);
+
+    struct operand a = new_operand(CUDA_C_8I, 1, 5), c = new_operand(CUDA_C_32F, 1, 1);
+    assert_ok(cublasCherkEx(handle, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N, 1, 5, &two, a.device, a.type, a.ld,
+                            &zero, c.device, c.type, c.ld));
+    reference_gemm(2, &a, CUBLAS_OP_N, &a, CUBLAS_OP_C, 0, &c);
+    assert_device_matches(&c, 0);
+}
+
+/* As the destructor of a static C++ object would. */
+__attribute__((destructor)) static void multiply_at_exit(void) {
+    cublasHandle_t own;
+    if (cublasCreate(&own) || square_status(own, new_square(), 7) || cublasDestroy(own))
+        _exit(WRONG_ANSWER);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_memory_limit_gives_an_error_or_fewer_threads),
+        cmocka_unit_test(sixteen_threads_then_a_forked_child),
+        cmocka_unit_test(a_graph_keeps_host_scalars_and_rereads_device_ones),
+        cmocka_unit_test(wrong_pointers_and_sizes_are_refused),
+        cmocka_unit_test(the_log_names_calls_and_errors),
+        cmocka_unit_test(the_lt_log_obeys_its_level),
+        cmocka_unit_test(the_manual_holds_where_a_gpu_does_not),
+    };
+    return cmocka_run_group_tests(tests, set_up, tear_down);
+}
