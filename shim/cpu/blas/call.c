@@ -5,6 +5,9 @@
 
 #include <stdatomic.h>
 
+/* A step that is never taken can be any number; this one cannot overflow an address. */
+#define UNUSED_STEP ((int64_t)1 << 40)
+
 void plan_sizes(struct plan *plan, const struct call *call) {
     plan_require(plan, (call->m | call->n | call->k | call->kl | call->ku | call->batch) >= 0,
                  "a size is negative");
@@ -30,7 +33,7 @@ void plan_elements(struct plan *plan, struct call *call, struct array *array, si
     }
     /* An operand begins at its lowest address. */
     if (array->stride < 0 && bytes <= PTRDIFF_MAX)
-        array->data = (char *)array->data + (call->batch - 1) * array->stride * size;
+        array->data = (void *)((uintptr_t)array->data - (bytes - count * size));
     plan_operand(plan, &array->data, bytes, access, call->batching == BATCHING_POINTERS ? call->batch : 0);
 }
 
@@ -39,6 +42,8 @@ void plan_matrix(struct plan *plan, struct call *call, struct array *array, int6
     if (plan_require(plan, array->ld >= larger(1, rows),
                      "a leading dimension is less than its matrix's rows"))
         plan_elements(plan, call, array, extent(rows, columns, array->ld), access);
+    if (columns <= 1)
+        array->ld = smaller(array->ld, larger(rows, UNUSED_STEP));
 }
 
 void plan_let_empty_pass(struct array *array, int64_t rows) {
@@ -48,6 +53,8 @@ void plan_let_empty_pass(struct array *array, int64_t rows) {
 
 void plan_vector(struct plan *plan, struct call *call, struct array *array, int64_t n, enum access access) {
     plan_elements(plan, call, array, extent(1, n, array->ld), access);
+    if (n <= 1)
+        array->ld = 1;
 }
 
 static void *item_of(const struct call *call, const struct array *array, int64_t index) {

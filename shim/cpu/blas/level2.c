@@ -57,7 +57,7 @@ static void plan_packed(struct plan *plan, struct call *call, struct array *a, e
 /* The corners of a band's array lie outside the matrix, and a program may leave the last one unallocated. */
 static void plan_band(struct plan *plan, struct call *call, int64_t rows, int64_t below, int64_t above,
                       enum access access) {
-    if (!plan_require(plan, call->a.ld > above && call->a.ld - above > below,
+    if (!plan_require(plan, above >= 0 && call->a.ld > above && call->a.ld - above > below,
                       "lda is less than the band's height"))
         return;
     int64_t columns = rows ? smaller(call->n - above, rows) + above : 0;
@@ -118,28 +118,32 @@ static void gemv_by_rows(const void *context, int64_t first, int64_t count) {
     }
 }
 
+/* The vectors go through the staging area, where it does no harm that some kernels read past their ends. */
 static void gemv_by_openblas(const void *context, size_t index, void *staging) {
-    (void)staging;
     const struct gemv *g = context;
     int64_t first = (int64_t)index * g->share, rows = smaller(g->share, g->rows - first);
+    void *x = staging, *y = (scalar *)staging + VECTOR_PIECE;
+    struct vector sums = {y, 1, g->a.type};
     scalar alpha = g->call->alpha.value, one = 1;
     float _Complex narrow[] = {(float _Complex)alpha, 1};
     enum CBLAS_TRANSPOSE op = !g->a.transposed ? CblasNoTrans : g->a.conjugated ? CblasConjTrans : CblasTrans;
-    vector_apply_beta(rows, g->call->beta.value, vector_from(g->y, first));
+    vector_copy(rows, sums, vector_from(g->y, first));
+    vector_apply_beta(rows, g->call->beta.value, sums);
     for (int64_t left = 0; left < g->columns; left += VECTOR_PIECE) {
         int64_t columns = smaller(VECTOR_PIECE, g->columns - left);
         int m = g->a.transposed ? columns : rows, n = g->a.transposed ? rows : columns, lda = g->a.ld;
-        void *a = matrix_from(g->a, first, left).data, *x = vector_piece(g->x, left, columns),
-             *y = vector_piece(g->y, first, rows);
+        void *a = matrix_from(g->a, first, left).data;
+        vector_copy(columns, (struct vector){x, 1, g->a.type}, vector_from(g->x, left));
         if (g->a.type == CUDA_R_32F)
-            cblas_sgemv(CblasColMajor, op, m, n, crealf(narrow[0]), a, lda, x, g->x.step, 1, y, g->y.step);
+            cblas_sgemv(CblasColMajor, op, m, n, crealf(narrow[0]), a, lda, x, 1, 1, y, 1);
         else if (g->a.type == CUDA_R_64F)
-            cblas_dgemv(CblasColMajor, op, m, n, creal(alpha), a, lda, x, g->x.step, 1, y, g->y.step);
+            cblas_dgemv(CblasColMajor, op, m, n, creal(alpha), a, lda, x, 1, 1, y, 1);
         else if (g->a.type == CUDA_C_32F)
-            cblas_cgemv(CblasColMajor, op, m, n, &narrow[0], a, lda, x, g->x.step, &narrow[1], y, g->y.step);
+            cblas_cgemv(CblasColMajor, op, m, n, &narrow[0], a, lda, x, 1, &narrow[1], y, 1);
         else
-            cblas_zgemv(CblasColMajor, op, m, n, &alpha, a, lda, x, g->x.step, &one, y, g->y.step);
+            cblas_zgemv(CblasColMajor, op, m, n, &alpha, a, lda, x, 1, &one, y, 1);
     }
+    vector_copy(rows, vector_from(g->y, first), sums);
 }
 
 static bool run_gemv(const struct call *call) {
@@ -158,7 +162,7 @@ static bool run_gemv(const struct call *call) {
         for_ranges(rows, (double)call->kl + (double)call->ku + 16, gemv_by_rows, &g);
         return true;
     }
-    if (!matrix_suits_openblas(g.a, g.y.type) || !vector_suits_openblas(g.x) || !vector_suits_openblas(g.y)) {
+    if (!matrix_suits_openblas(g.a, type_working(g.a.type))) {
         for_ranges(rows, 8 * (double)columns, gemv_by_rows, &g);
         return true;
     }

@@ -74,7 +74,7 @@ static void apply_gelu(const struct item *item, struct vector aux, int64_t row, 
     }
     double scale = scale_of(item->call, SCALE_AUX);
     for (int64_t i = 0; i < count; i++) {
-        if (desc->aux_amax)
+        if (item->totals)
             item->totals[row + i].aux_greatest = fmax(item->totals[row + i].aux_greatest, fabs(values[i]));
         inputs[i] = scale * values[i];
         values[i] *= gelu_gate(values[i]);

@@ -66,6 +66,11 @@ void vector_conjugate(int64_t n, struct vector x) {
         vector_set(x, i, conj(vector_get(x, i)));
 }
 
+/* BLAS takes a vector by its lowest address. */
+static void *lowest(struct vector v, int64_t count) {
+    return vector_from(v, v.step < 0 ? count - 1 : 0).data;
+}
+
 static bool both_suit_openblas(struct vector x, struct vector y) {
     return x.type == y.type && vector_suits_openblas(x) && vector_suits_openblas(y);
 }
@@ -138,7 +143,7 @@ void vector_apply_beta(int64_t n, scalar beta, struct vector x) {
 
 static void axpy_piece(int count, scalar alpha, struct vector x, struct vector y) {
     float _Complex narrow = (float _Complex)alpha;
-    void *from = vector_piece(x, 0, count), *to = vector_piece(y, 0, count);
+    void *from = lowest(x, count), *to = lowest(y, count);
     /* OpenBLAS returns at once when alpha is 0, which would lose a NaN of x. */
     if (alpha == 0 && !is_finite(count, x))
         for (int i = 0; i < count; i++)
@@ -170,7 +175,7 @@ void vector_rotate(int64_t n, const scalar h[4], struct vector x, struct vector 
     bool by_openblas = both_suit_openblas(x, y) && !type_is_complex(x.type);
     for (int64_t first = 0; by_openblas && first < n; first += VECTOR_PIECE) {
         int count = smaller(VECTOR_PIECE, n - first);
-        void *left = vector_piece(x, first, count), *right = vector_piece(y, first, count);
+        void *left = lowest(vector_from(x, first), count), *right = lowest(vector_from(y, first), count);
         double wide[] = {-1, creal(h[0]), creal(h[2]), creal(h[1]), creal(h[3])};
         bool is_plain = h[0] == h[3] && h[1] == -h[2];
         if (is_plain && x.type == CUDA_R_32F)
@@ -191,7 +196,7 @@ void vector_rotate(int64_t n, const scalar h[4], struct vector x, struct vector 
 }
 
 static scalar dot_piece(int count, bool conjugate_x, struct vector x, struct vector y) {
-    void *left = vector_piece(x, 0, count), *right = vector_piece(y, 0, count);
+    void *left = lowest(x, count), *right = lowest(y, count);
     float _Complex narrow;
     scalar wide;
     switch (x.type) {
@@ -246,7 +251,7 @@ double vector_sum_abs1(int64_t n, struct vector x) {
     }
     for (int64_t first = 0; first < n; first += VECTOR_PIECE) {
         int count = smaller(VECTOR_PIECE, n - first);
-        void *piece = vector_piece(x, first, count);
+        void *piece = lowest(vector_from(x, first), count);
         sum += x.type == CUDA_R_32F ? cblas_sasum(count, piece, x.step) : cblas_dasum(count, piece, x.step);
     }
     return sum;

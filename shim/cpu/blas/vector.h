@@ -45,13 +45,11 @@ int64_t vector_extreme(int64_t n, int sign, struct vector x);
 /* OpenBLAS indexes with ints: it gets pieces no longer than this, and only steps that cannot overflow. */
 enum { VECTOR_PIECE = 1 << 14 };
 
+/* Debian's build of its strided complex loops reads one step past the end, which can be a fault. */
 static inline bool vector_suits_openblas(struct vector v) {
-    return type_is_native(v.type) && v.step != 0 && v.step >= -(1 << 15) && v.step <= 1 << 15;
-}
-
-/* The lowest address of elements first to first + count - 1, which is how BLAS takes a vector. */
-static inline void *vector_piece(struct vector v, int64_t first, int64_t count) {
-    return vector_from(v, v.step < 0 ? first + count - 1 : first).data;
+    int64_t most_step = type_is_complex(v.type) ? 0 : 1 << 15;
+    return type_is_native(v.type) &&
+           (v.step == 1 || (v.step != 0 && v.step >= -most_step && v.step <= most_step));
 }
 
 #endif

@@ -26,3 +26,6 @@ foreach(name level1 level2 level3 gemm factorisation legacy xt helpers lt_descri
   add_test(NAME mixed_blas_${name} COMMAND mixed_blas_${name} "${CMAKE_CURRENT_SOURCE_DIR}/blas_${name}.txt")
   set_tests_properties(mixed_blas_${name} PROPERTIES LABELS "cpu;conformance" TIMEOUT 300)
 endforeach()
+
+# Not a matter of conformance, but it goes through the same table of functions.
+add_cpu_test(cpu_blas_bounds SOURCES test_bounds.c LIBRARIES blas_cases ENVIRONMENT SHIM_CPU_THREADS=1)

@@ -86,11 +86,11 @@ struct change {
     int value;
 };
 
-#define SET(field, value)                                                                                    \
-    { #field, offsetof(struct problem, field), sizeof((struct problem){0}.field), value }
 #define SET_FOR(parameter, field, value)                                                                     \
     { #parameter, offsetof(struct problem, field), sizeof((struct problem){0}.field), value }
-#define FILL(slot, how) SET_FOR(slot, slot.filling, how)
+#define SET(field, value) SET_FOR(field, field, value)
+#define FILL(name, how)                                                                                      \
+    { #name, offsetof(struct problem, name) + offsetof(struct slot, filling), sizeof(enum filling), how }
 
 /* cuBLAS 13.0 strays from its manual in places: gemv checks next to nothing, cublasXt takes -1 for a size,
  * and most functions read A even when alpha is 0. There the CPU follows the manual, and nothing is recorded.

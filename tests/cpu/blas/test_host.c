@@ -165,6 +165,16 @@ static void wrong_pointers_and_sizes_are_refused(void **state) {
     assert_device_matches(&x, 0);
 }
 
+#undef cublasGetVersion
+cublasStatus_t cublasGetVersion(int *version);
+
+static void the_legacy_version_is_the_headers(void **state) {
+    (void)state;
+    int version = 0;
+    assert_ok(cublasGetVersion(&version));
+    assert_int_equal(version, CUBLAS_VERSION);
+}
+
 static char logged[256];
 
 static void keep_line(const char *line) {
@@ -186,7 +196,7 @@ static void the_log_names_calls_and_errors(void **state) {
     (void)state;
     char path[] = "/tmp/cudashim-log-XXXXXX";
     FILE *file = fdopen(mkstemp(path), "r");
-    cublasLogCallback callback;
+    cublasLogCallback callback = NULL;
     assert_ok(cublasSetLoggerCallback(keep_line) || cublasGetLoggerCallback(&callback));
     assert_true(callback == keep_line);
     assert_ok(cublasLoggerConfigure(1, 0, 0, path));
@@ -261,6 +271,7 @@ int main(void) {
         cmocka_unit_test(sixteen_threads_then_a_forked_child),
         cmocka_unit_test(a_graph_keeps_host_scalars_and_rereads_device_ones),
         cmocka_unit_test(wrong_pointers_and_sizes_are_refused),
+        cmocka_unit_test(the_legacy_version_is_the_headers),
         cmocka_unit_test(the_log_names_calls_and_errors),
         cmocka_unit_test(the_lt_log_obeys_its_level),
         cmocka_unit_test(the_manual_holds_where_a_gpu_does_not),
