@@ -108,7 +108,7 @@ cublasStatus_t lt_check_matmul(const char *name, cublasLtMatmulDesc_t desc,
 
 static void plan_array(struct plan *plan, void *field, size_t elements, cudaDataType type,
                        enum access access) {
-    plan_require(plan, *(void **)field, "a vector or the auxiliary matrix is NULL");
+    plan_require(plan, *(void **)field, "a vector's pointer is NULL");
     plan_operand(plan, field, saturating(elements, type_size(type), 0), access, 0);
 }
 
@@ -144,7 +144,8 @@ static void plan_epilogue(struct plan *plan, struct matmul *t) {
                    desc->bias_type, desc->epilogue & EPILOGUE_SUMS ? ACCESS_UPDATE : ACCESS_READ);
     size_t aux = extent(extent(t->m, t->n, desc->aux_ld), batch, desc->aux_stride);
     bool bits = desc->epilogue & EPILOGUE_MASKED;
-    if (desc->epilogue & EPILOGUE_AUX)
+    if (desc->epilogue & EPILOGUE_AUX &&
+        plan_support(plan, desc->aux, "an auxiliary epilogue without its matrix"))
         plan_array(plan, &desc->aux, bits && aux <= PTRDIFF_MAX ? (aux + 7) / 8 : aux,
                    bits ? CUDA_R_8I : desc->aux_type,
                    desc->epilogue & EPILOGUE_GRADIENTS ? ACCESS_READ : ACCESS_UPDATE);

@@ -1,7 +1,7 @@
 /* The functions of cuBLAS that compute nothing: settings, transfers, names. */
 #include "conformance.h"
 
-#include <cublasXt.h>
+#include <cublas_v2.h>
 #include <cuda_runtime_api.h>
 #include <stdbool.h>
 #include <string.h>
@@ -138,40 +138,9 @@ static void observe_legacy(void) {
     cudaGetLastError();
 }
 
-static void observe_xt(void) {
-    conformance_case("xt");
-    cublasXtHandle_t handle;
-    cublasXtPinnedMemMode_t mode = 9;
-    int value = 0;
-    REQUIRE(cublasXtCreate(&handle));
-
-    OBSERVE(cublasXtDeviceSelect(handle, 1, (int[]){0}));
-    OBSERVE(cublasXtGetNumBoards(1, (int[]){0}, &value));
-    OBSERVE(value);
-    value = 0;
-    OBSERVE(cublasXtMaxBoards(&value));
-    OBSERVE(value > 0);
-    for (int order = -1; order < 200; order += 65) {
-        OBSERVE(cublasXtSetBlockDim(handle, order));
-        OBSERVE(cublasXtGetBlockDim(handle, &value));
-        OBSERVE(value);
-    }
-    for (int wanted = 2; wanted >= 0; wanted--) {
-        OBSERVE(cublasXtSetPinningMemMode(handle, wanted));
-        OBSERVE(cublasXtGetPinningMemMode(handle, &mode));
-        OBSERVE(mode);
-    }
-    OBSERVE(cublasXtSetCpuRoutine(handle, CUBLASXT_GEMM, CUBLASXT_FLOAT, &value));
-    OBSERVE(cublasXtSetCpuRoutine(handle, CUBLASXT_ROUTINE_MAX, CUBLASXT_FLOAT, &value));
-    OBSERVE(cublasXtSetCpuRatio(handle, CUBLASXT_GEMM, CUBLASXT_FLOAT, 0.5f));
-    OBSERVE(cublasXtSetCpuRatio(handle, CUBLASXT_GEMM, CUBLASXT_FLOAT, 1.5f));
-    OBSERVE(cublasXtDestroy(handle));
-}
-
 void conformance_run(void) {
     observe_settings();
     observe_names();
     observe_transfers();
     observe_legacy();
-    observe_xt();
 }

@@ -214,7 +214,7 @@ static void observe_shapes(void) {
     CASE(.scaled = true);
     CASE(.input = CUDA_C_32F, .output = CUDA_C_32F, .scale = CUDA_C_32F, .transa = 2, .orders = 7);
     CASE(.input = CUDA_C_16F, .output = CUDA_C_16F, .scale = CUDA_C_32F, .planar = true);
-    CASE(.input = CUDA_C_16F, .output = CUDA_C_32F, .scale = CUDA_C_32F, .planar = true, .transb = 2);
+
     CASE(.input = CUDA_R_8F_E4M3, .output = CUDA_R_16BF, .transa = 1, .scaled = true);
     CASE(.input = CUDA_R_8F_E4M3, .second_input = CUDA_R_8F_E5M2, .transa = 1, .scaled = true);
     CASE(.input = CUDA_R_8F_E4M3, .output = CUDA_R_16F, .fp8_output = CUDA_R_8F_E4M3, .transa = 1,

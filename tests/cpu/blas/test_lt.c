@@ -1,4 +1,4 @@
-/* cuBLASLt across tiles, and in the uses that an H100 refuses and so cannot vouch for. */
+/* cuBLASLt across tiles, and in the uses that an H200 refuses and so cannot vouch for. */
 #include "cpu/blas/operands.h"
 
 #include <cublasLt.h>
@@ -181,6 +181,31 @@ static void integers_multiply_in_tiled_orders(void **state) {
     }
 }
 
+/* The real plane lies above the imaginary one, and so close that their columns interleave. */
+static void planes_can_be_conjugated(void **state) {
+    (void)state;
+    enum { M = 7, K = 5 };
+    struct operand planes = new_operand(CUDA_R_32F, 2 * K, M), a = new_operand(CUDA_C_32F, K, M),
+                   c = new_operand(a.type, M, M);
+    cublasLtMatrixLayoutOpaque_t layouts[2];
+    cublasLtMatmulDescOpaque_t desc;
+    const float *real = (float *)planes.device + K;
+    for (int i = 0; i < K * M; i++)
+        *at(&a, i % K, i / K) = *at(&planes, K + i % K, i / K) + I * *at(&planes, i % K, i / K);
+    describe(&layouts[0], a.type, K, M, planes.ld, CUBLASLT_ORDER_COL);
+    describe(&layouts[1], a.type, M, M, c.ld, CUBLASLT_ORDER_COL);
+    assert_ok(cublasLtMatrixLayoutSetAttribute(&layouts[0], CUBLASLT_MATRIX_LAYOUT_PLANE_OFFSET,
+                                               &(int64_t){-K * (int)sizeof *real}, sizeof(int64_t)));
+    assert_ok(cublasLtMatmulDescInit(&desc, CUBLAS_COMPUTE_32F, a.type));
+    assert_ok(
+        cublasLtMatmulDescSetAttribute(&desc, CUBLASLT_MATMUL_DESC_TRANSA, &(int){CUBLAS_OP_C}, sizeof(int)));
+    assert_ok(cublasLtMatmul((cublasLtHandle_t)handle, &desc, (float[]){1, 0}, real, &layouts[0], real,
+                             &layouts[0], (float[]){0, 1}, c.device, &layouts[1], c.device, &layouts[1], NULL,
+                             NULL, 0, NULL));
+    reference_gemm(1, &a, CUBLAS_OP_C, &a, CUBLAS_OP_N, I, &c);
+    assert_device_matches(&c, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(epilogues_across_tiles),
@@ -188,6 +213,7 @@ int main(void) {
         cmocka_unit_test(the_one_algorithm_can_be_found_and_checked),
         cmocka_unit_test(vectors_of_factors_and_a_bias_by_rows),
         cmocka_unit_test(integers_multiply_in_tiled_orders),
+        cmocka_unit_test(planes_can_be_conjugated),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }
