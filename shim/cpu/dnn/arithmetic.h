@@ -127,6 +127,7 @@ struct arithmetic {
     void (*sum_windows)(const struct windows *windows, const void *weights, bool add);
     void (*max_windows)(const struct windows *windows, void *winners, cudnnPoolingMode_t mode,
                         bool propagate_nan);
+    void (*route)(const struct windows *windows, void *image, const void *winners, const void *gradients);
     void (*divide_pixels)(void *pixels, const int32_t *divisors, int64_t count, int64_t width);
     void (*scatter)(const struct scatter *scatter);
     void (*cell_forward)(const struct cell *cell);

@@ -178,13 +178,40 @@ static void scatter_taps(const struct channelwise *plan, const struct slice *sli
     }
 }
 
+/* The slab of x becomes that of dx, if it holds the whole tile in one piece. This is the usual case, and then
+ * the cost of sending each gradient to its maximum does not depend on the window. */
+static bool route_within_slab(const struct channelwise *plan, const struct slice *slice,
+                              const struct box *box, const struct box *outputs, int worker) {
+    const struct window *window = plan->window;
+    for (int axis = 0; axis < BOX_RANK; axis++) {
+        int64_t first = outputs->first[axis] * window->stride[axis] - window->pad[axis];
+        int64_t end = first + (outputs->size[axis] - 1) * window->stride[axis] + window->size[axis];
+        if (plan->slab.per_tap[axis] || first > box->first[axis] || end < box->first[axis] + box->size[axis])
+            return false;
+    }
+    const struct arithmetic *arithmetic = plan->arithmetic;
+    struct windows windows = gather_windows(plan, slice, outputs, worker);
+    void *winners = scratch_at(&plan->scratch, plan->winners, worker), *slab = (void *)windows.image;
+    arithmetic->max_windows(&windows, winners, plan->pooling->mode, plan->pooling->propagate_nan);
+    arithmetic->fill(slab, plan->slab.layout.size, 0);
+    arithmetic->route(&windows, slab, winners, load_outputs(plan, slice, outputs, worker));
+    struct view dx = slice_channels(plan->dx, 1, 1, slice);
+    int64_t corner = meeting_offset(window, outputs, (int64_t[BOX_RANK]){0}, box, &plan->slab.layout);
+    copy_out(arithmetic, &plan->slab.layout, real_at(arithmetic, slab, -corner), &dx, box, plan->alpha,
+             plan->beta);
+    return true;
+}
+
 static void backward_task(void *context, size_t task, int worker) {
     const struct channelwise *plan = context;
     struct slice slice;
     struct box box = task_tile(plan, (int64_t)task, &slice), taps = all_taps(plan), outputs;
+    bool met = outputs_meeting(plan->window, plan->y, &box, &taps, &outputs);
+    if (met && takes_maximum(plan) && route_within_slab(plan, &slice, &box, &outputs, worker))
+        return;
     void *gradient = scratch_at(&plan->scratch, plan->gradient, worker);
     plan->arithmetic->fill(gradient, plan->inputs.size, 0);
-    if (outputs_meeting(plan->window, plan->y, &box, &taps, &outputs))
+    if (met)
         scatter_taps(plan, &slice, &box, &outputs, gradient, worker);
     struct view dx = slice_channels(plan->dx, 1, 1, &slice);
     copy_out(plan->arithmetic, &plan->inputs, gradient, &dx, &box, plan->alpha, plan->beta);
@@ -285,6 +312,11 @@ static bool run(struct channelwise *plan, bool filter_pass) {
 }
 
 bool convolve_depthwise(const struct arithmetic *arithmetic, const struct convolution *job) {
+    const int64_t *stride = job->window.stride;
+    if (job->pass == PASS_DATA && stride[1] == 1 && stride[2] == 1 && stride[3] == 1) {
+        struct convolution forward = data_pass_as_forward(job);
+        return convolve_depthwise(arithmetic, &forward);
+    }
     struct channelwise plan = {.arithmetic = arithmetic,
                                .convolution = job,
                                .window = &job->window,

@@ -9,11 +9,23 @@
 #define MOST_PIXELS 1024
 #define TASKS_PER_WORKER 4
 
-void flip_filter(struct view *w) {
+static void flip_filter(struct view *w) {
     for (int axis = 2; axis < IMAGE_RANK; axis++) {
         w->data = view_at(w, (w->dim[axis] - 1) * w->stride[axis]);
         w->stride[axis] = -w->stride[axis];
     }
+}
+
+struct convolution data_pass_as_forward(const struct convolution *job) {
+    struct convolution forward = *job;
+    forward.pass = PASS_FORWARD;
+    forward.x = job->y;
+    forward.y = job->x;
+    flip_filter(&forward.w);
+    for (int axis = 0; axis < BOX_RANK; axis++)
+        forward.window.pad[axis] =
+            (job->window.size[axis] - 1) * job->window.dilation[axis] - job->window.pad[axis];
+    return forward;
 }
 
 bool convolve(const struct convolution *given) {

@@ -45,7 +45,9 @@ bool convolve_depthwise(const struct arithmetic *arithmetic, const struct convol
 bool convolve_winograd(const struct arithmetic *arithmetic, const struct convolution *job);
 bool winograd_suits(const struct convolution *job);
 
-void flip_filter(struct view *w);
+/* With strides of 1, dx is the forward convolution of dy by the flipped filter. The caller must still
+ * exchange the filter's input and output channels. */
+struct convolution data_pass_as_forward(const struct convolution *job);
 
 /* The channels of each group, cut into slices so that there are tasks enough. */
 struct slicing {

@@ -73,7 +73,7 @@ static bool choose_transposed_rows(struct sweep *sweep) {
 static void count_pieces(struct sweep_axes *axes) {
     axes->pieces = 1;
     for (int i = 0; i < axes->count; i++)
-        axes->pieces *= divide_up(axes->axis[i].size, axes->axis[i].step);
+        axes->pieces *= axes->axis[i].pieces = divide_up(axes->axis[i].size, axes->axis[i].step);
 }
 
 void sweep_plan(struct sweep *sweep, const struct view *const *views, int count, unsigned reduced_axes) {
@@ -101,10 +101,10 @@ static void locate(const struct sweep_axes *axes, int64_t index, int view_count,
     for (int i = 0; i < axes->count; i++) {
         const struct sweep_axis *axis = &axes->axis[i];
         int64_t first = 0;
-        if (index && axis->size > axis->step) {
-            int64_t pieces = divide_up(axis->size, axis->step);
-            first = index % pieces * axis->step;
-            index /= pieces;
+        if (index && axis->pieces > 1) {
+            int64_t outer = index < axis->pieces ? 0 : index / axis->pieces;
+            first = (index - outer * axis->pieces) * axis->step;
+            index = outer;
             for (int v = 0; v < view_count; v++)
                 offset[v] += first * axis->stride[v];
         }

@@ -15,6 +15,7 @@
 struct sweep_axis {
     int64_t size;
     int64_t step; /* how many positions one block or group takes */
+    int64_t pieces;
     int64_t stride[SWEEP_VIEWS];
 };
 

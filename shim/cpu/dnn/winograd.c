@@ -304,17 +304,14 @@ static bool run(const struct arithmetic *arithmetic, const struct convolution *j
 bool convolve_winograd(const struct arithmetic *arithmetic, const struct convolution *job) {
     if (job->pass != PASS_DATA)
         return run(arithmetic, job);
-    /* dx is the forward convolution of dy by the filter, transposed and flipped. */
-    struct convolution forward = {.window = job->window, .groups = 1, .alpha = job->alpha, .beta = job->beta};
-    forward.window.pad[2] = 2 - job->window.pad[2];
-    forward.window.pad[3] = 2 - job->window.pad[3];
+    struct convolution all = data_pass_as_forward(job), one = all;
+    one.groups = 1;
     for (int64_t group = 0; group < job->groups; group++) {
-        struct view w = group_channels(&job->w, 0, job->groups, group);
-        forward.w = view_permute(&w, IMAGE_RANK, (int[]){1, 0, 2, 3, 4});
-        flip_filter(&forward.w);
-        forward.x = group_channels(&job->y, 1, job->groups, group);
-        forward.y = group_channels(&job->x, 1, job->groups, group);
-        if (!run(arithmetic, &forward))
+        struct view w = group_channels(&all.w, 0, job->groups, group);
+        one.w = view_permute(&w, IMAGE_RANK, (int[]){1, 0, 2, 3, 4});
+        one.x = group_channels(&all.x, 1, job->groups, group);
+        one.y = group_channels(&all.y, 1, job->groups, group);
+        if (!run(arithmetic, &one))
             return false;
     }
     return true;

@@ -251,9 +251,10 @@ def seconds(work: Callable[[], object]) -> float:
     return min(times)
 
 
-def medians(first: Callable[[], object], second: Callable[[], object], rounds: int) -> tuple[float, float]:
+def best_times(first: Callable[[], object], second: Callable[[], object], rounds: int) -> tuple[float, float]:
+    """The best, as page faults while a heap grows and other programs only ever add time."""
     pairs = [(seconds(first), seconds(second)) for _ in range(rounds)]
-    return statistics.median(a for a, _ in pairs), statistics.median(b for _, b in pairs)
+    return min(a for a, _ in pairs), min(b for _, b in pairs)
 
 
 def report(name: str, races: Iterator[Race], rounds: int) -> list[float]:
@@ -263,11 +264,16 @@ def report(name: str, races: Iterator[Race], rounds: int) -> list[float]:
         expected = race.theirs()
         if race.result is not None and not (race.result - expected).norm() <= 1e-4 * expected.norm():
             sys.exit(f"{name}, {race.name}: the results differ")
-        ours, theirs = medians(race.ours, race.theirs, rounds)
+        ours, theirs = best_times(race.ours, race.theirs, rounds)
         ratios.append(ours / theirs)
         line += f"  {race.name} {ours * 1e3:6.2f}/{theirs * 1e3:6.2f} ms = {ours / theirs:.2f}"
     print(line, flush=True)
     return ratios
+
+
+def grow_heap() -> None:
+    """Takes the page faults for PyTorch's results now, as its heap fragments and would take them while timed."""
+    torch.ones(3 << 28)
 
 
 def resident_megabytes() -> float:
@@ -281,7 +287,7 @@ def scaling(dnn: Cudnn, rounds: int) -> None:
         before = resident_megabytes()
         many.ours()
         grown = resident_megabytes() - before
-        short, long = medians(lambda few=few: [few.ours() for _ in range(10)], many.ours, rounds)  # type: ignore[misc]
+        short, long = best_times(lambda few=few: [few.ours() for _ in range(10)], many.ours, rounds)  # type: ignore[misc]
         print(
             f"ten times the batch, {few.name}: {10 * long / short:.1f} times as long, {grown:.1f} MB more memory"
         )
@@ -294,11 +300,12 @@ def main() -> None:
         "build", type=Path, help="a build directory, configured with -DCUDASHIM_BENCHMARKS=ON"
     )
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--nhwc", action="store_true", help="use channels-last tensors on both sides")
     options = parser.parse_args()
     build, rounds = options.build.resolve(), options.rounds
     dnn = Cudnn(build, options.nhwc)
+    grow_heap()
     print(f"cudashim / PyTorch {torch.__version__}, {torch.get_num_threads()} threads")
     if "convolution" in options.only:
         ratios = []

@@ -16,6 +16,7 @@ const struct arithmetic TABLE_NAME = {
     .change_basis = change_basis,
     .sum_windows = sum_windows,
     .max_windows = max_windows,
+    .route = route,
     .divide_pixels = divide_pixels,
     .scatter = scatter,
     .cell_forward = cell_forward,

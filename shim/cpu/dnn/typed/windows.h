@@ -94,6 +94,23 @@ static void max_windows(const struct windows *windows, void *winners, cudnnPooli
         find_maxima(windows, NULL, floor, false);
 }
 
+/* Adds each window's gradient to the tap that won it. */
+static void route(const struct windows *job, void *image, const void *winners, const void *gradients) {
+    const struct windows windows = *job;
+    const real_bits *winner = winners;
+    const real *gradient = gradients;
+    for (int64_t i = 0; i < windows.count; i++) {
+        real *start = (real *)image + windows.starts[i];
+        for (int64_t channel = 0; channel < windows.width;
+             channel += LANES, winner += LANES, gradient += LANES) {
+            UNROLLED for (int lane = 0; lane < LANES; lane++) {
+                if (winner[lane] >= 0)
+                    start[windows.taps[winner[lane]] + channel + lane] += gradient[lane];
+            }
+        }
+    }
+}
+
 static void divide_pixels(void *pixels, const int32_t *divisors, int64_t count, int64_t width) {
     vector *next = pixels;
     for (int64_t pixel = 0; pixel < count; pixel++)
