@@ -242,7 +242,7 @@ def lenet(build: Path) -> Iterator[Race]:
 
 def seconds(work: Callable[[], object]) -> float:
     """Waits for the other side's threads to stop spinning, then gives the best of a short burst."""
-    time.sleep(0.01)
+    time.sleep(0.03)
     times: list[float] = []
     while sum(times) < 0.02:
         start = time.perf_counter()

@@ -131,7 +131,7 @@ static void large_tensors_are_normalized_in_every_layout(void **state) {
     enum { BATCH = 3, CHANNELS = 37, SIDE = 41, PIXELS = SIDE * SIDE };
     for (enum layout layout = NCHW; layout <= GAPPED; layout++) {
         struct array *x = array_between(F32, layout, DIMS(BATCH, CHANNELS, SIDE, SIDE), 999, 1001);
-        struct array *y = array_random(F32, (layout + 1) % 3, x->dim), *shares = array_like(y);
+        struct array *y = array_like(x), *shares = array_random(F32, (layout + 1) % 3, x->dim);
         struct array *twos = array_between(F32, NCHW, DIMS(1, CHANNELS, 1, 1), 2, 2);
         REQUIRE(cudnnBatchNormalizationForwardTraining(dnn(), CUDNN_BATCHNORM_SPATIAL, &one, &zero, ARRAY(x),
                                                        ARRAY(y), ARRAY(twos), twos->data, 1, NULL, NULL, 0,

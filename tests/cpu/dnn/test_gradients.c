@@ -164,10 +164,12 @@ static void normalize(void) {
 static void batch_norm(void **state) {
     (void)state;
     REQUIRE(cudnnSetActivationDescriptor(t.activation, CUDNN_ACTIVATION_RELU, 0, 0));
-    for (int i = 0; i < 6; i++) {
-        t.mode = i % 2;
-        t.option = i / 2;
-        create_arrays(SHAPE, SHAPE);
+    for (int i = 0; i < 10; i++) {
+        t.mode = i < 6 ? i % 2 : CUDNN_BATCHNORM_SPATIAL;
+        t.option = i < 6 ? i / 2 : CUDNN_BATCHNORM_OPS_BN;
+        /* Long rows have a path of their own. */
+        const int *dims = i < 6 ? SHAPE : DIMS(2, 6, 7, 9);
+        create_arrays(dims, dims);
         t.dw = array_like(t.w = array_random(F64, NCHW, t.mode ? DIMS(1, 6, 1, 1) : DIMS(1, 6, 5, 4)));
         t.dbias = array_like(t.bias = array_like(t.w));
         t.dz = array_like(t.z = array_like(t.x));

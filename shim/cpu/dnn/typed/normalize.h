@@ -5,6 +5,8 @@
 #include "cpu/dnn/typed/pointwise.h"
 #include "cpu/dnn/typed/reduce.h"
 
+#define UNCACHED_BYTES (16 << 20)
+
 enum {
     NORM_X,
     NORM_Y,
@@ -65,6 +67,70 @@ static void publish(const struct normalization *job, const struct group *group,
     }
 }
 
+/* A plain array of one channel needs no blocks: it is done a row at a time, with its coefficients in
+ * registers. Gives the row's length, or 0 if some view is not so plain. */
+static int64_t plain_row_length(const struct normalization *job, const struct group *group) {
+    const struct sweep *sweep = group->sweep;
+    const struct sweep_axis *row = sweep->reduced.axis;
+    if (sweep->across || sweep->reduced.count > 2 || row->size < 8 * LANES || job->x.type != REAL_TYPE ||
+        job->alpha != 1 || job->beta != 0 || job->activation.mode != CUDNN_POINTWISE_IDENTITY ||
+        job->z.rank || job->dz.rank)
+        return 0;
+    bool plain = job->pass == NORMALIZE_BACKWARD ? row->stride[NORM_DY] == 1 && row->stride[NORM_DX] == 1
+                                                 : row->stride[NORM_Y] == 1;
+    return plain && row->stride[NORM_X] == 1 ? row->size : 0;
+}
+
+static real *row_of(const struct group *group, int view, int64_t row) {
+    return (real *)group->sweep->views[view]->data + group->offset[view] +
+           row * group->sweep->reduced.axis[1].stride[view];
+}
+
+/* out = (x - mean) slope + offset, plus dy gain if there is a dy. A result that the cache cannot hold
+ * bypasses it, which saves reading its old contents. */
+SPECIALIZED void write_rows(const struct group *group, int view, int64_t length, const bool backward,
+                            real mean, real slope, real offset, real gain) {
+    bool bypass = view_count(group->sweep->views[view]) * (int64_t)sizeof(real) > UNCACHED_BYTES &&
+                  row_of(group, view, 0) != row_of(group, NORM_X, 0);
+    for (int64_t row = 0; row * length < group->sweep->length; row++) {
+        const real *x = row_of(group, NORM_X, row), *dy = backward ? row_of(group, NORM_DY, row) : x;
+        real *out = row_of(group, view, row);
+        for (int64_t i = 0; i < length;) {
+            for (; i + LANES <= length && (uintptr_t)(out + i) % VECTOR_BYTES == 0; i += LANES) {
+                vector result = (*(const vector *)(x + i) - mean) * slope + offset;
+                store_aligned(out + i, backward ? result + gain * *(const vector *)(dy + i) : result, bypass);
+            }
+            if (i < length) {
+                real result = (x[i] - mean) * slope + offset;
+                out[i] = backward ? result + gain * dy[i] : result;
+                i++;
+            }
+        }
+    }
+    if (bypass)
+        finish_bypassing();
+}
+
+/* Short sums in the working precision, added up in f64. */
+static void sum_rows(const struct group *group, int64_t length, real mean, double *sum, double *moment) {
+    *sum = *moment = 0;
+    for (int64_t row = 0; row * length < group->sweep->length; row++) {
+        const real *x = row_of(group, NORM_X, row), *dy = row_of(group, NORM_DY, row);
+        for (int64_t first = 0; first < length; first += SWEEP_BLOCK) {
+            int64_t end = min_i64(length, first + SWEEP_BLOCK), i = first;
+            vector sums = {0}, moments = {0};
+            for (; i + LANES <= end; i += LANES) {
+                sums += *(const vector *)(dy + i);
+                moments += *(const vector *)(dy + i) * (*(const vector *)(x + i) - mean);
+            }
+            for (int lane = 0; lane < LANES; lane++, i++) {
+                *sum += i < end ? sums[lane] + dy[i] : sums[lane];
+                *moment += i < end ? moments[lane] + dy[i] * (x[i] - mean) : moments[lane];
+            }
+        }
+    }
+}
+
 static void normalize_forward_group(const void *context, const struct group *group) {
     const struct normalization *job = context;
     struct statistics statistics;
@@ -80,6 +146,11 @@ static void normalize_forward_group(const void *context, const struct group *gro
         means[lane] = (real)(measured ? statistics.mean[lane] : lane_get(group, NORM_MEAN, lane));
         gains[lane] = (real)(lane_get(group, NORM_SCALE, lane) * inverse);
         biases[lane] = (real)lane_get(group, NORM_BIAS, lane);
+    }
+    int64_t plain_length = plain_row_length(job, group);
+    if (plain_length) {
+        write_rows(group, NORM_Y, plain_length, false, means[0], gains[0], biases[0], 0);
+        return;
     }
     repeat_lanes(group, means);
     repeat_lanes(group, gains);
@@ -114,6 +185,25 @@ static const real *load_gradient(const struct normalization *job, const struct g
     return buffer;
 }
 
+static void sum_blocks(const struct normalization *job, const struct group *group, real *means, double *sums,
+                       double *moments) {
+    real buffers[2][SWEEP_BLOCK];
+    repeat_lanes(group, means);
+    clear_sums(group, sums);
+    clear_sums(group, moments);
+    for (int64_t index = 0; index < group->blocks; index++) {
+        struct block block = group_block(group, index);
+        const real *x = load(group, &block, NORM_X, 1, buffers[0]);
+        const real *dy = load_gradient(job, group, &block, buffers[1]);
+        SIMD for (int i = 0; i < block.rows * block.columns; i++) {
+            sums[i] += dy[i];
+            moments[i] += dy[i] * (x[i] - means[i]);
+        }
+    }
+    fold_sums(group, sums);
+    fold_sums(group, moments);
+}
+
 static void write_input_gradients(const struct normalization *job, const struct group *group,
                                   const real *means, const real *gains, const real *slopes,
                                   const real *offsets) {
@@ -142,21 +232,11 @@ static void normalize_backward_group(const void *context, const struct group *gr
     for (int lane = 0; lane < group->lanes; lane++)
         means[lane] =
             (real)(job->saved_mean.rank ? lane_get(group, NORM_SAVED_MEAN, lane) : statistics.mean[lane]);
-    repeat_lanes(group, means);
-    clear_sums(group, sums);
-    clear_sums(group, moments);
-    for (int64_t index = 0; index < group->blocks; index++) {
-        struct block block = group_block(group, index);
-        /* The coefficients are not known yet, so their arrays are free to serve as buffers. */
-        const real *x = load(group, &block, NORM_X, 1, gains);
-        const real *dy = load_gradient(job, group, &block, slopes);
-        SIMD for (int i = 0; i < block.rows * block.columns; i++) {
-            sums[i] += dy[i];
-            moments[i] += dy[i] * (x[i] - means[i]);
-        }
-    }
-    fold_sums(group, sums);
-    fold_sums(group, moments);
+    int64_t plain_length = plain_row_length(job, group);
+    if (plain_length)
+        sum_rows(group, plain_length, means[0], sums, moments);
+    else
+        sum_blocks(job, group, means, sums, moments);
     for (int lane = 0; lane < group->lanes; lane++) {
         double inverse =
             job->saved_mean.rank ? lane_get(group, NORM_SAVED_INVERSE, lane) : statistics.inverse[lane];
@@ -166,6 +246,11 @@ static void normalize_backward_group(const void *context, const struct group *gr
         lane_blend(group, NORM_DSCALE, lane, job->parameter_alpha, moments[lane] * inverse,
                    job->parameter_beta);
         lane_blend(group, NORM_BIAS, lane, job->parameter_alpha, sums[lane], job->parameter_beta);
+    }
+    if (plain_length) {
+        write_rows(group, NORM_DX, plain_length, true, means[0], -gains[0] * slopes[0],
+                   -gains[0] * offsets[0], gains[0]);
+        return;
     }
     repeat_lanes(group, gains);
     repeat_lanes(group, slopes);

@@ -61,6 +61,24 @@ typedef int64_t real_bits;
 typedef real vector __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real))));
 typedef real_bits vector_bits __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real))));
 
+/* With `bypass` the store goes around the cache, if the CPU can do that, and finish_bypassing must follow. */
+SPECIALIZED void store_aligned(real *to, vector value, bool bypass) {
+#if VECTOR_BYTES > 16
+    if (bypass) {
+        __asm__("vmovntps %1, %0" : "=m"(*(vector *)to) : "v"(value));
+        return;
+    }
+#endif
+    (void)bypass;
+    *(vector *)to = value;
+}
+
+SPECIALIZED void finish_bypassing(void) {
+#if VECTOR_BYTES > 16
+    __asm__ volatile("sfence" ::: "memory");
+#endif
+}
+
 SPECIALIZED real sigmoid(real x) {
     return 1 / (1 + exp_real(-x));
 }
