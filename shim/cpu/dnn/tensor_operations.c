@@ -64,8 +64,7 @@ cudnnStatus_t cudnnSetTensor(cudnnHandle_t handle, cudnnTensorDescriptor_t yDesc
     struct blending job = {.alpha = 1};
     call_begin(&call, __func__, handle);
     call_output(&call, &job.to, TENSOR(yDesc), y, 0);
-    if (call_require(&call, valuePtr, "the value is NULL"))
-        job.value = element_get(element_size(job.to.type) == 2 ? CUDNN_DATA_FLOAT : job.to.type, valuePtr);
+    job.value = call_factor(&call, valuePtr, TENSOR(yDesc));
     return call_submit(&call, run_blending, &job, sizeof job);
 }
 

@@ -1,7 +1,8 @@
 /* Copies between layouts and types, with padding, cropping and folding.
  *
  * Folding by f moves position p of a spatial axis to p / f, and p % f into the channels: each phase of the
- * spatial axes gets a block of channels of its own. Padding comes before a fold and after an unfold. */
+ * spatial axes gets a block of channels of its own. Padding comes before a fold and after an unfold, but
+ * padded channels follow the last block. */
 #include "cpu/dnn/convolution.h"
 
 #include <limits.h>
@@ -112,7 +113,11 @@ static void copy_phase(const struct transformation *job, int64_t phase, int64_t 
     const struct cudnnTensorTransformStruct *settings = &job->settings;
     bool folds = settings->direction == CUDNN_TRANSFORM_FOLD;
     struct view folded = folds ? job->to : job->from, plain = folds ? job->from : job->to;
-    view_narrow(&folded, 1, folded.dim[1] / phases * phase, folded.dim[1] / phases);
+    int64_t block =
+        min_i64(folded.dim[1] / phases, plain.dim[1] + (folds ? 1 : -1) * (int64_t)settings->before[1]);
+    if (block <= 0)
+        return;
+    view_narrow(&folded, 1, block * phase, block);
     for (int axis = plain.rank - 1; axis >= 0; axis--) {
         int64_t fold = fold_of(settings, axis), before = settings->before[axis];
         int64_t shift = phase % fold + (folds ? -before : before);

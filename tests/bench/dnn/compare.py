@@ -1,12 +1,11 @@
 #!/usr/bin/env python3
-"""Times cuDNN on the CPU beside PyTorch's CPU build, interleaved in one process, and checks that they agree."""
+"""Times cuDNN on the CPU beside PyTorch, interleaved in one process, and checks that they agree."""
 
 import argparse
 import ctypes
 import importlib
 import math
 import os
-import resource
 import statistics
 import sys
 import time
@@ -112,7 +111,7 @@ def convolution(dnn: Cudnn, layer: Layer) -> Iterator[Race]:
     dnn.call("cudnnSetConvolutionGroupCount", settings, layer.groups)
     how = (settings, ALGORITHM, None, NO_BYTES, ZERO)
 
-    def gradient(index: int) -> Any:
+    def gradient(index: int) -> object:
         wanted = [index == 0, index == 1, False]
         return torch.ops.aten.convolution_backward(
             y, x, w, None, stride, pad, [1, 1], False, [0, 0], layer.groups, wanted
@@ -272,25 +271,19 @@ def report(name: str, races: Iterator[Race], rounds: int) -> list[float]:
 
 
 def grow_heap() -> None:
-    """Takes the page faults for PyTorch's results now, as its heap fragments and would take them while timed."""
+    """Takes the page faults for PyTorch's results now; its heap fragments, and would grow while timed."""
     torch.ones(3 << 28)
 
 
-def resident_megabytes() -> float:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
+def repeated(work: Callable[[], object], count: int) -> Callable[[], object]:
+    return lambda: [work() for _ in range(count)]
 
 
 def scaling(dnn: Cudnn, rounds: int) -> None:
     small, large = (list(convolution(dnn, Layer("", batch, 64, 28, 64, 3, pad=1))) for batch in (32, 320))
-    for few, many in zip(small, large, strict=True):
-        few.ours()
-        before = resident_megabytes()
-        many.ours()
-        grown = resident_megabytes() - before
-        short, long = best_times(lambda few=few: [few.ours() for _ in range(10)], many.ours, rounds)  # type: ignore[misc]
-        print(
-            f"ten times the batch, {few.name}: {10 * long / short:.1f} times as long, {grown:.1f} MB more memory"
-        )
+    for index, few in enumerate(small):
+        short, long = best_times(repeated(few.ours, 10), large[index].ours, rounds)
+        print(f"ten times the batch, {few.name}: {10 * long / short:.1f} times as long")
 
 
 def main() -> None:

@@ -131,7 +131,7 @@ static void poolings(void) {
 
 static void small_descriptors(void) {
     cudnnActivationDescriptor_t activation;
-    cudnnLRNDescriptor_t lrn;
+    cudnnLRNDescriptor_t lrn = NULL;
     cudnnOpTensorDescriptor_t operation;
     cudnnReduceTensorDescriptor_t reduce;
     cudnnCTCLossDescriptor_t ctc;

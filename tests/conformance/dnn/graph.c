@@ -8,12 +8,14 @@ static struct {
     int64_t uids[MOST_NODES];
     void *pointers[MOST_NODES];
     int node_count, operation_count, bound_count;
-    bool uses_f32;
+    bool uses_f32, multiplies;
     int64_t workspace_size;
 } graph;
 
 node node_create(cudnnBackendDescriptorType_t type) {
     REQUIRE(graph.node_count == MOST_NODES);
+    graph.multiplies |=
+        type == CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR || type == CUDNN_BACKEND_MATMUL_DESCRIPTOR;
     REQUIRE(cudnnBackendCreateDescriptor(type, &graph.nodes[graph.node_count]));
     return graph.nodes[graph.node_count++];
 }
@@ -145,7 +147,7 @@ static node find_plan(node operations, cudnnBackendHeurMode_t mode) {
                                  MOST_ENGINES, &count, configurations))
         return NULL;
     for (int i = 0; i < count; i++) {
-        if (loses_precision(configurations[i]))
+        if (graph.multiplies && loses_precision(configurations[i]))
             continue;
         node plan = CREATE(EXECUTION_PLAN);
         SET(plan, EXECUTION_PLAN_HANDLE, HANDLE, cudnnHandle_t, dnn());
@@ -191,6 +193,6 @@ cudnnStatus_t graph_run(void) {
     while (graph.node_count > 0)
         REQUIRE(cudnnBackendDestroyDescriptor(graph.nodes[--graph.node_count]));
     graph.operation_count = graph.bound_count = 0;
-    graph.uses_f32 = false;
+    graph.uses_f32 = graph.multiplies = false;
     return status;
 }

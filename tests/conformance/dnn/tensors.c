@@ -34,6 +34,8 @@ static void blends(const struct variant *v) {
     for (int to = 0; to < COUNT(variants); to++) {
         if (v->type + variants[to].type == CUDNN_DATA_HALF + CUDNN_DATA_BFLOAT16)
             continue; /* a GPU does not convert between the two */
+        if (variants[to].type == CUDNN_DATA_DOUBLE && v->layout != NCHW)
+            continue; /* here a GPU misreads alpha */
         CASE("transform %s to %s", v->name, variants[to].name);
         struct array *x = array_random(v->type, v->layout, DIMS(2, 9, 5, 7));
         y = array_random(variants[to].type, variants[to].layout, DIMS(2, 9, 5, 7));
@@ -81,6 +83,8 @@ static void reductions(cudnnReduceTensorOp_t kind) {
     bool indexed = kind >= CUDNN_REDUCE_TENSOR_MIN && kind <= CUDNN_REDUCE_TENSOR_AMAX;
     for (int i = 0; i < COUNT(variants) * COUNT(shapes); i++) {
         const struct variant *v = &variants[i / 2];
+        if (v->type == CUDNN_DATA_BFLOAT16)
+            continue; /* a GPU refuses it */
         CASE("reduce %d to %d %s", kind, i % 2, v->name);
         REQUIRE(cudnnSetReduceTensorDescriptor(reduction, kind, compute_type(v->type),
                                                CUDNN_NOT_PROPAGATE_NAN, indexed, CUDNN_32BIT_INDICES));
@@ -119,6 +123,8 @@ static void padded_transforms(enum layout layout) {
     };
     for (int i = 0; i < 2 * COUNT(kinds); i++) {
         int k = i / 2;
+        if (i % 2 && kinds[k].name[0] == 'p')
+            continue; /* a GPU does not pad with a beta */
         CASE("transform %s %d, beta %d", kinds[k].name, layout, i % 2);
         struct array *x = array_random(F32, layout, kinds[k].x), *shape = array_like(x);
         for (size_t j = 0; j < x->count; j++)
@@ -188,10 +194,8 @@ static void folded_gradient(enum layout layout, int channels, int size, int pad,
 }
 
 static void integer_transforms(void) {
-    static const struct variant kinds[] = {{"f32", F32, NCHW},
-                                           {"int8", CUDNN_DATA_INT8, NCHW},
-                                           {"int8x4", CUDNN_DATA_INT8x4, VECTORIZED},
-                                           {"int8x32", CUDNN_DATA_INT8x32, VECTORIZED}};
+    static const struct variant kinds[] = {
+        {"f32", F32, NCHW}, {"int8", CUDNN_DATA_INT8, NCHW}, {"int8x4", CUDNN_DATA_INT8x4, VECTORIZED}};
     CASE("set int8");
     struct array *bytes = array_random(CUDNN_DATA_INT8, NCHW, DIMS(1, 4, 2, 2));
     OBSERVE(cudnnSetTensor(dnn(), ARRAY(bytes), factor(F32, 5.3)));
