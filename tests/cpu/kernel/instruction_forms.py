@@ -1,8 +1,8 @@
 """Prints the instruction forms that test_instructions records on a GPU, one a line.
 
-Columns, separated by tabs: the types of the result d and of the inputs a, b, c and e; the error allowed; the PTX.
-The PTX may also use the predicates p and q, the 32-bit t and u, the 64-bit w, and 16 bytes of its own at the global
-address m and at the shared address s.
+Columns, separated by tabs: the types of the result d and of the inputs a, b, c and e; the error allowed; the
+PTX. The PTX may also use the predicates p and q, the 32-bit t and u, the 64-bit w, and 16 bytes of its own at
+the global address m and at the shared address s.
 """
 
 import itertools
@@ -21,8 +21,8 @@ FTZ = "<,.ftz>"
 FLOAT_TESTS = "<eq,ne,lt,le,gt,ge,equ,neu,ltu,leu,gtu,geu,num,nan>"
 EXACT = "exact"
 
-# (what T stands for, types, PTX[, error]). W is twice as wide as T, B is T's bits, and <x,y> gives a form each.
-# The type n is a small count. The error is "ulps:N", or "abs:N" for 2**-N while the result is below 1.
+# (what T stands for, types, PTX[, error]). W is twice as wide as T, B is T's bits, and <x,y> gives a form
+# each. The type n is a small count. The error is "ulps:N", or "abs:N" for 2**-N while the result is below 1.
 FORMS: list[tuple[str, ...]] = [
     (INTEGERS, "T T T", "<add,sub,mul.lo,mul.hi,min,max>.T d,a,b"),
     (INTEGERS, "T T T", "setp.eq.T p,b,0; <div,rem>.T d,a,b; @p mov.T d,0"),
@@ -71,7 +71,8 @@ FORMS: list[tuple[str, ...]] = [
     (
         "u64",
         "T T T",
-        "stacksave.T m; alloca.T w,24,8; st.local.T [w+16],a; alloca.T d,8; st.local.T [d],b; ld.local.T d,[w+16]; stackrestore.T m",
+        "stacksave.T m; alloca.T w,24,8; st.local.T [w+16],a; alloca.T d,8; st.local.T [d],b; "
+        "ld.local.T d,[w+16]; stackrestore.T m",
     ),
     ("b32", "T n n", "bmsk<.clamp,.wrap>.T d,a,b"),
     ("s32,u32", "T T n", "szext<.clamp,.wrap>.T d,a,b"),

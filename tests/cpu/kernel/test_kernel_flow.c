@@ -87,6 +87,21 @@ static void lanes_meet_again_wherever_the_compiler_put_their_blocks(void **state
         assert_int_equal(output[thread], UINT32_MAX);
 }
 
+/* Strictly a race, but one that GPUs forgive and that llm.c's backward pass has. */
+static void all_warps_read_what_a_barrier_published_before_one_overwrites_it(void **state) {
+    (void)state;
+    assert_int_equal(run_image(PTX_HEADER KERNEL_START
+                               ".shared .b32 s[128]; mov.u32 r0, 0; mov.u32 r1, 0;\n"
+                               "shl.b32 r2, t, 2; xor.b32 r3, r2, 0x180;\n"
+                               "loop: add.u32 r0, r0, 1; st.shared.u32 [r2], r0; bar.sync 0;\n"
+                               "ld.shared.u32 r4, [r3]; mad.lo.u32 r1, r1, 10, r4;\n"
+                               "setp.lt.u32 p, r0, 4; @p bra loop; st.u32 [own], r1; }",
+                               128),
+                     CUDA_SUCCESS);
+    for (int thread = 0; thread < 128; thread++)
+        assert_int_equal(output[thread], 1234);
+}
+
 static void branches_by_index(void **state) {
     (void)state;
     assert_int_equal(run_image(PTX_HEADER KERNEL_START "list: .branchtargets a, b, a; brx.idx t, list;\n"
@@ -149,6 +164,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_control_flow_gives_each_thread_its_own_result),
         cmocka_unit_test(lanes_meet_again_wherever_the_compiler_put_their_blocks),
+        cmocka_unit_test(all_warps_read_what_a_barrier_published_before_one_overwrites_it),
         cmocka_unit_test(branches_by_index),
         cmocka_unit_test(the_hosts_rounding_mode_is_neither_used_nor_lost),
         cmocka_unit_test(threads_may_race_to_a_first_launch),

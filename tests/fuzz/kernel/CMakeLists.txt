@@ -11,7 +11,8 @@ target_compile_options(fuzzed_kernels PUBLIC -g -fsanitize=fuzzer-no-link,addres
 target_link_options(fuzzed_kernels PUBLIC -fsanitize=fuzzer,address,undefined)
 target_link_libraries(fuzzed_kernels PUBLIC kernel_settings "${ZSTD_ARCHIVE}" "${LZ4_ARCHIVE}" m)
 
-foreach(name fuzz_ptx fuzz_fatbin)
+foreach(name fuzz_ptx fuzz_unpack)
   add_executable(${name} ${name}.c)
   target_link_libraries(${name} PRIVATE fuzzed_kernels)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/fuzz")
 endforeach()

@@ -51,8 +51,9 @@ struct step {
     int64_t offset;
     row out[MAX_OUTPUTS], in[MAX_INPUTS];
     uint8_t kind, guess; /* its space if that has a fixed window, else its place among the recent ones */
-    bool wide;           /* its results have 64 bits */
-    bool temporary;      /* no resting lane can need what out[0] holds */
+    bool loads : 1;
+    bool wide : 1;      /* its results have 64 bits */
+    bool temporary : 1; /* no resting lane can need what out[0] holds */
 };
 
 /* A function's lasting registers: first the narrow rows, then the wide. */
@@ -77,6 +78,17 @@ struct group {
     uint32_t address, lanes, state;
 };
 
+/* Warps of a GPU leave a barrier together, and some programs count on it: they read what the barrier
+ * published, and overwrite it later with no barrier between. So after a barrier each warp waits for its turn,
+ * and gives way once more before the first store that follows a load. */
+enum courtesy {
+    COURTESY_NONE,
+    COURTESY_RELEASED,
+    COURTESY_BEFORE_LOAD,
+    COURTESY_BEFORE_STORE,
+    COURTESY_GIVING_WAY
+};
+
 struct call_stack {
     uint32_t *words;
     size_t count, capacity, depth;
@@ -90,6 +102,8 @@ struct warp {
     uint32_t limit; /* the lowest address of another ready group */
     int32_t patience;
     bool runnable;
+    enum courtesy courtesy;
+    uint32_t resume_at; /* where `lanes` go on after giving way */
     uint32_t group_count;
     struct group groups[WARP_SIZE];
     uint32_t arrived[BARRIER_COUNT];

@@ -140,7 +140,8 @@ static void open_if_complete(struct machine *machine, uint32_t number) {
             FOR_LANES (lane, step->instruction->out[0] ? group->lanes : 0)
                 narrow_row(warp, step->out[0])[lane] = barrier->votes;
             group->state = GROUP_READY;
-            warp->limit = smaller(warp->limit, group->address);
+            if (warp->courtesy != COURTESY_GIVING_WAY)
+                warp->courtesy = COURTESY_RELEASED;
             warp->runnable = true;
         }
     }

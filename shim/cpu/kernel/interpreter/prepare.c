@@ -176,6 +176,7 @@ static struct step make_step(struct preparation *p, uint32_t index) {
                         .offset = instruction->offset,
                         .guess = instruction->space >= SPACE_SHARED ? instruction->space
                                                                     : p->accesses % RECENT_WINDOWS,
+                        .loads = instruction->op == OP_LOAD,
                         .wide = is_wide(p, instruction->out[0]),
                         .temporary = !p->uses[instruction->out[0]].lasting};
     if (op_is_pure(instruction->op) && !(step.function = p->steps->variant->function_for(instruction)))

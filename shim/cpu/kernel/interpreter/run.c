@@ -115,6 +115,19 @@ INLINE uint32_t branch(struct warp *warp, const struct step *step, uint32_t addr
     return next;
 }
 
+INLINE bool gives_way(struct warp *warp, const struct step *step, uint32_t address) {
+    if (warp->courtesy < COURTESY_BEFORE_LOAD)
+        return false;
+    if (step->loads) {
+        warp->courtesy = COURTESY_BEFORE_STORE;
+    } else if (warp->courtesy == COURTESY_BEFORE_STORE) {
+        warp->courtesy = COURTESY_GIVING_WAY;
+        warp->resume_at = address;
+        return true;
+    }
+    return false;
+}
+
 uint32_t OF_VARIANT(run)(struct warp *warp, uint32_t address) {
     const struct step *steps = warp->steps->steps;
     union any_row aside;
@@ -136,7 +149,7 @@ uint32_t OF_VARIANT(run)(struct warp *warp, uint32_t address) {
                 merge(warp, step, &aside);
             address++;
         } else if (step->kind == STEP_TRANSFER) {
-            address = step->transfer(warp, step) ? address + 1 : STOP;
+            address = !gives_way(warp, step, address) && step->transfer(warp, step) ? address + 1 : STOP;
         } else if (step->kind == STEP_BRANCH) {
             address = branch(warp, step, address);
         } else if (step->kind != STEP_RARE && warp->lanes == ALL_LANES) {

@@ -59,20 +59,38 @@ static void start_warp(struct machine *machine, struct warp *warp) {
     park(warp, warp->steps->program->start_of[missing], warp->live, GROUP_READY);
 }
 
-/* Runs until every lane has ended, rests or waits. True: some rested, and are ready for the next turn. */
+static void run_lanes(struct warp *warp, uint32_t address) {
+    if ((address = warp->steps->variant->run(warp, address)) != STOP)
+        park(warp, address, warp->lanes, GROUP_READY);
+}
+
+static bool is_giving_way(const struct warp *warp) {
+    return warp->courtesy == COURTESY_RELEASED || warp->courtesy == COURTESY_GIVING_WAY;
+}
+
+/* Runs until it gives way, or every lane has ended, rests or waits. True: some rested, and are ready again.
+ */
 static bool run_warp(struct machine *machine, struct warp *warp) {
     if (!warp->rows[0])
         start_warp(machine, warp);
-    while (warp->group_count && !has_faulted(warp->block)) {
+    if (warp->courtesy == COURTESY_RELEASED) {
+        warp->courtesy = COURTESY_BEFORE_LOAD;
+    } else if (warp->courtesy == COURTESY_GIVING_WAY) {
+        warp->courtesy = COURTESY_NONE;
+        run_lanes(warp, warp->resume_at);
+    }
+    while (warp->group_count && !is_giving_way(warp) && !has_faulted(warp->block)) {
         uint32_t address = pick_lanes(warp);
-        if (address == STOP && !release_meetings(warp, false))
+        if (address != STOP)
+            run_lanes(warp, address);
+        else if (!release_meetings(warp, false))
             break;
-        if (address != STOP && (address = warp->steps->variant->run(warp, address)) != STOP)
-            park(warp, address, warp->lanes, GROUP_READY);
     }
     if (!warp->live)
         machine->free_sets[machine->free_count++] = warp->rows[0];
-    return warp->runnable = wake_resting(warp);
+    bool rested = wake_resting(warp);
+    warp->runnable = warp->live && (rested || is_giving_way(warp));
+    return rested;
 }
 
 /* A meeting that can never be complete is undefined, but programs with one get by on GPUs. */
@@ -137,6 +155,7 @@ static void start(struct block *block) {
         warp->patience = PATIENCE;
         warp->runnable = true;
         warp->awaited_barriers = 0;
+        warp->courtesy = COURTESY_NONE;
         warp->group_count = warp->limit = 0;
     }
     for (uint32_t i = 0; machine->call_stacks && i < run->threads; i++)

@@ -20,28 +20,30 @@ value to_real(struct translator *t, value bits, const struct ptx_type *type, int
                 (struct instruction){.op = OP_WIDEN, .type = TYPE_F32, .mode = type->format, .in = {bits}});
 }
 
+static value narrowed(struct translator *t, value real, enum type real_type, const struct ptx_type *type) {
+    struct instruction narrowing = {.op = OP_NARROW, .type = real_type, .mode = type->format};
+    if (type->kind == KIND_FLOAT)
+        narrowing = (struct instruction){.op = OP_CONVERT, .type = type->held_as, .source = real_type};
+    narrowing.rounding = t->rounding;
+    narrowing.in[0] = real;
+    return emit(t, narrowing);
+}
+
 value from_real(struct translator *t, value real, enum type real_type, const struct ptx_type *type,
                 bool flush) {
-    struct instruction instruction = {
-        .op = OP_NARROW, .type = real_type, .rounding = t->rounding, .in = {real}};
-    if (type->kind == KIND_SMALL_FLOAT) {
-        instruction.mode = type->format;
-        value bits = emit(t, instruction);
-        if (!flush)
-            return bits;
-        /* What counts is the result as if it had all its digits, which its double does. */
-        instruction.in[0] = binary(t, OP_ADD, real_type, real, real);
-        value doubled = with_constant(t, OP_AND, TYPE_U32, emit(t, instruction), 0x7fff);
-        value tiny = compare_constant(t, LESS, TYPE_U32, doubled, type->format == FORMAT_F16 ? 0x800 : 0x100);
-        return choose(t, tiny, with_constant(t, OP_AND, TYPE_U32, bits, 0x8000), bits);
-    }
-    if (type->held_as != real_type) {
-        instruction.op = OP_CONVERT;
-        instruction.type = type->held_as;
-        instruction.source = real_type;
-        real = emit(t, instruction);
-    }
-    return to_real(t, real, type, 0, flush);
+    if (type->held_as == real_type)
+        return to_real(t, real, type, 0, flush);
+    value bits = narrowed(t, real, real_type, type);
+    if (!flush || type->held_as == TYPE_F64)
+        return bits;
+    /* What counts is the result as if it had all its digits, which its double does. */
+    bool is_f32 = type->kind == KIND_FLOAT;
+    uint32_t sign = is_f32 ? 0x80000000 : 0x8000;
+    uint32_t twice_least_normal = is_f32 ? 0x1000000 : type->format == FORMAT_F16 ? 0x800 : 0x100;
+    value doubled = narrowed(t, binary(t, OP_ADD, real_type, real, real), real_type, type);
+    value tiny = compare_constant(t, LESS, TYPE_U32, with_constant(t, OP_AND, TYPE_U32, doubled, sign - 1),
+                                  twice_least_normal);
+    return choose(t, tiny, with_constant(t, OP_AND, TYPE_U32, bits, sign), bits);
 }
 
 static value is_nan(struct translator *t, enum type type, value a, value b) {
