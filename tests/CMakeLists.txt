@@ -34,11 +34,36 @@ function(add_nvcc_program name source)
 endfunction()
 
 add_subdirectory(fakes)
+add_subdirectory(programs)
+
+add_library(machine STATIC support/machine.c)
+target_include_directories(machine PUBLIC .)
+target_link_libraries(machine PUBLIC shimprobe_readers PkgConfig::CMOCKA ${CMAKE_DL_LIBS})
+target_compile_definitions(machine PUBLIC BIN_DIR="${CUDASHIM_BIN_DIR}" LIB_DIR="${CUDASHIM_LIB_DIR}"
+                           FAKES_DIR="${FAKES_DIR}" PROGRAMS_DIR="${PROGRAMS_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                           BUILD_DIR="${PROJECT_BINARY_DIR}" HEADERS_DIR="${CUDASHIM_FETCHED_HEADERS}")
+
+string(REPLACE ";" " -I" current_headers "-I${NVIDIA_HEADER_DIRS}")
+target_compile_definitions(machine PUBLIC CMAKE="${CMAKE_COMMAND}" CURRENT_HEADERS="${current_headers}")
+
+add_custom_target(core_tests)
+add_dependencies(core_tests shimprobe fakes cudashim_alias client host host_of_10_0 by_name cuda10)
+get_directory_property(stub_targets DIRECTORY "${PROJECT_SOURCE_DIR}/stubs" BUILDSYSTEM_TARGETS)
+add_dependencies(core_tests ${stub_targets})
+
+# Each test_*.c of these directories is a test of the core, on made-up machines.
+foreach(room base select discover bind shimprobe linking)
+  file(GLOB sources CONFIGURE_DEPENDS "${room}/test_*.c")
+  foreach(source IN LISTS sources)
+    get_filename_component(name "${source}" NAME_WE)
+    string(REPLACE test_ "${room}_" name ${name})
+    add_cmocka_test(${name} SOURCES "${source}" LIBRARIES machine fake_layouts LABELS core)
+    add_dependencies(core_tests ${name})
+  endforeach()
+endforeach()
 
 foreach(part conformance cpu/runtime cpu/blas cpu/dnn cpu/rand cpu/kernel)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt")
-    add_subdirectory(${part})
-  endif()
+  add_subdirectory(${part})
 endforeach()
 
 foreach(kind fuzz bench)

@@ -11,7 +11,7 @@
 static const char *unquoted(struct arena *arena, const char *typed) {
     static const char wrapping[] = " \t\r\n\"'";
     const char *start = typed + strspn(typed, wrapping), *end = start + strlen(start);
-    while (end > start && strchr(wrapping, end[-1]))
+    while (end > start && (strchr(wrapping, end[-1]) || (end[-1] == '/' && end > start + 1)))
         end--;
     const char *path = arena_slice(arena, start, end - start), *home = os_variable("HOME");
     if (home && path[0] == '~' && (path[1] == '/' || path[1] == '\0'))

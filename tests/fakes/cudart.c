@@ -2,11 +2,12 @@
 #include "fake.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
 enum { INVALID_VALUE = VERSION < 10010 ? 11 : 1, INVALID_DEVICE_FUNCTION = VERSION < 10010 ? 8 : 98, MOST_KERNELS = 64 };
 
@@ -76,9 +77,12 @@ static _Atomic int module_count;
 
 void *__cudaRegisterFatBinary(void *wrapper) {
     reach("register");
-    if (behaviour("dlopen_in_register", 0))
-        open_or_abort("libm.so.6");
     int index = module_count++;
+    if (index == 0 && behaviour("dlopen_in_register", 0)) {
+        close(creat("replaying", 0600));
+        usleep(200000);
+        open_or_abort("libm.so.6");
+    }
     if (index >= MOST_KERNELS || *(const uint32_t *)wrapper != 0x466243B1)
         abort();
     modules[index].is_open = true;

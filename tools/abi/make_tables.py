@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import re
+import shutil
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
@@ -77,12 +78,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="fail if a committed table is out of date")
     check = parser.parse_args().check
-    headers = fetch_all([release for release in releases() if "headers" in release.read_for], "include")
+    wanted = [release for release in releases() if "headers" in release.read_for]
+    skipped = [release for release in wanted if release.registry == "conda" and not shutil.which("micromamba")]
+    for release in skipped:
+        print(f"Leaving out {release.name}: its headers are only on conda-forge, and micromamba is not installed")
+    headers = fetch_all([release for release in wanted if release not in skipped], "include")
     with ProcessPoolExecutor() as pool:
         texts = {
             table_path(library, generation): pool.submit(make_table, library, generation, headers)
             for library in LIBRARIES
             for generation in library.generations
+            if all(release.generation_in(library) != generation for release in skipped)
         }
     stale = [path for path, text in texts.items() if not path.exists() or path.read_text() != text.result()]
     if check and stale:
