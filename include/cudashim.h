@@ -40,19 +40,24 @@ typedef enum cudashim_result {
 
 typedef enum cudashim_format { CUDASHIM_TEXT, CUDASHIM_JSON } cudashim_format;
 
-typedef enum cudashim_log_level { CUDASHIM_LOG_WARN = 1, CUDASHIM_LOG_INFO, CUDASHIM_LOG_DEBUG } cudashim_log_level;
+typedef enum cudashim_log_level {
+    CUDASHIM_LOG_WARN = 1,
+    CUDASHIM_LOG_INFO,
+    CUDASHIM_LOG_DEBUG
+} cudashim_log_level;
 
 /* "0.1.0" */
 CUDASHIM_API const char *cudashim_version(void);
 
-/* Gives a SHIM_ variable a value for this process, in place of the environment's: cudashim_set("SHIM_BACKEND",
- * "gpu"). NULL returns it to the environment. Too late after the first CUDA call, or the first of the four
- * questions below. */
+/* Gives a SHIM_ variable a value for this process, in place of the environment's:
+ * cudashim_set("SHIM_BACKEND", "gpu"). NULL returns it to the environment. Too late after the first CUDA
+ * call, or the first of the four questions below. */
 CUDASHIM_API cudashim_result cudashim_set(const char *name, const char *value);
 
 /* Receives what SHIM_LOG lets through, in place of stderr; NULL returns it to stderr. `code` is that of a
  * diagnostic, or NULL. The strings last for the call, which may come from any thread and holds no lock. */
-typedef void (*cudashim_log_callback)(void *context, cudashim_log_level level, const char *code, const char *message);
+typedef void (*cudashim_log_callback)(void *context, cudashim_log_level level, const char *code,
+                                      const char *message);
 CUDASHIM_API void cudashim_set_log_callback(cudashim_log_callback callback, void *context);
 
 /* These make the choice if no call has yet. They do not start CUDA in this process, so it may still fork. */

@@ -31,6 +31,8 @@ set(members ${outputs})
 list(FILTER members INCLUDE REGEX "/cudashim_[a-z]+_[0-9]+\\.S$")
 add_stub_library(cudashim_generations STATIC ${members})
 set_target_properties(cudashim_generations PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${CUDASHIM_LIB_DIR}" EXPORT_NAME generations)
+add_custom_command(TARGET cudashim_generations POST_BUILD VERBATIM
+                   COMMAND Python3::Interpreter -B "${PROJECT_SOURCE_DIR}/tools/abi/index_markers.py" $<TARGET_FILE:cudashim_generations>)
 install(TARGETS cudashim_generations EXPORT CudaShim ARCHIVE DESTINATION lib)
 
 # add_named_library(TARGET FILE_NAME SONAME SOURCES...): a library whose names CMake must not decorate.

@@ -35,7 +35,8 @@ int abi_newest_in(enum library library, unsigned generations) {
 }
 
 bool abi_same_soname(enum library library, int first, int second) {
-    const struct abi_generation *one = abi_generation(library, first), *other = abi_generation(library, second);
+    const struct abi_generation *one = abi_generation(library, first),
+                                *other = abi_generation(library, second);
     return one && other && strcmp(one->soname, other->soname) == 0;
 }
 
@@ -46,13 +47,16 @@ struct abi_passage abi_passage(const struct abi_symbol *symbol, int caller, int 
     for (size_t i = 0; i < symbol->route_count; i++) {
         const struct abi_route *route = &abi_routes[symbol->first_route + i];
         if ((route->callers & caller_bit) && (route->providers == 0 || (route->providers & provider_bit)))
-            return (struct abi_passage){route->target == NO_SYMBOL ? NULL : abi_names + abi_symbols[route->target].name,
-                                        route->wrapper, route->providers == 0};
+            return (struct abi_passage){
+                route->target == NO_SYMBOL ? NULL : abi_names + abi_symbols[route->target].name,
+                route->wrapper, route->providers == 0};
     }
     /* A library may export more than its table knows, but only its own callers may rely on that. */
     int generation = provider ? provider : abi_newest(library);
-    bool compared = (symbol->generations & caller_bit) && (symbol->generations & abi_generation_bit(library, generation));
-    return (struct abi_passage){compared || abi_same_soname(library, caller, generation) ? abi_names + symbol->name : NULL, 0, false};
+    bool compared =
+        (symbol->generations & caller_bit) && (symbol->generations & abi_generation_bit(library, generation));
+    return (struct abi_passage){
+        compared || abi_same_soname(library, caller, generation) ? abi_names + symbol->name : NULL, 0, false};
 }
 
 int abi_status_value(enum library library, int generation, const char *name, int otherwise) {
@@ -72,7 +76,8 @@ const char *abi_status_name(enum library library, int generation, int status) {
 }
 
 /* Tries each name of the status, since cuDNN 9 keeps the old names as aliases. */
-static bool by_name(const struct abi_generation *from, const struct abi_generation *to, int status, int *result) {
+static bool by_name(const struct abi_generation *from, const struct abi_generation *to, int status,
+                    int *result) {
     for (size_t i = 0; i < from->status_count; i++)
         for (size_t j = 0; from->statuses[i].value == status && j < to->status_count; j++)
             if (to->statuses[j].name == from->statuses[i].name) {
@@ -101,7 +106,8 @@ static const char *nearest_name(enum library library, const char *name) {
 int abi_convert_status(enum library library, int from, int to, int status) {
     if (status == 0 || from == to || (library != LIBRARY_CUDART && library != LIBRARY_CUDNN))
         return status;
-    const struct abi_generation *source = abi_generation(library, from), *target = abi_generation(library, to);
+    const struct abi_generation *source = abi_generation(library, from),
+                                *target = abi_generation(library, to);
     int result = status;
     if (!source || !target || by_name(source, target, status, &result))
         return result;

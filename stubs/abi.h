@@ -18,7 +18,8 @@ enum library {
 };
 
 /* A generation is one ABI: 1000, 1001, 1002, 1100, 1200 or 1300 for CUDA, and 700, 800 or 900 for cuDNN.
- * In a set of them, bit N stands for abi_libraries[library].generations[N], and this bit for the CPU module. */
+ * In a set of them, bit N stands for abi_libraries[library].generations[N], and this bit for the CPU module.
+ */
 enum { MOST_GENERATIONS = 7, PROVIDER_CPU = 1 << MOST_GENERATIONS };
 
 struct abi_status {

@@ -6,7 +6,8 @@
 
 #include <stdint.h>
 
-/* Starts zeroed. Without memory the string functions give "", and `failed` says that results are not whole. */
+/* Starts zeroed. Without memory the string functions give "", and `failed` says that results are not whole.
+ */
 struct arena {
     struct arena_block *blocks;
     bool failed;

@@ -44,7 +44,14 @@ struct gpu {
     int capability; /* 86 for 8.6; 0 if the driver does not say */
 };
 
-enum trial_end { TRIAL_NOT_RUN, TRIAL_IMPOSSIBLE, TRIAL_PASSED, TRIAL_UNLOADABLE, TRIAL_CRASHED, TRIAL_TIMED_OUT };
+enum trial_end {
+    TRIAL_NOT_RUN,
+    TRIAL_IMPOSSIBLE,
+    TRIAL_PASSED,
+    TRIAL_UNLOADABLE,
+    TRIAL_CRASHED,
+    TRIAL_TIMED_OUT
+};
 
 /* What a library did when it was loaded, in a helper or in this process. */
 struct trial {

@@ -47,7 +47,11 @@ static size_t visible_character(const char *string) {
     const unsigned char *bytes = (const unsigned char *)string;
     if (bytes[0] < 0x80)
         return bytes[0] >= 0x20 && bytes[0] != 0x7f;
-    size_t length = bytes[0] >= 0xf8 ? 0 : bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : bytes[0] >= 0xc0 ? 2 : 0;
+    size_t length = bytes[0] >= 0xf8   ? 0
+                    : bytes[0] >= 0xf0 ? 4
+                    : bytes[0] >= 0xe0 ? 3
+                    : bytes[0] >= 0xc0 ? 2
+                                       : 0;
     unsigned point = bytes[0] & (0x7fU >> length);
     for (size_t i = 1; i < length; i++) {
         if ((bytes[i] & 0xc0) != 0x80)

@@ -46,7 +46,8 @@ const char *version_string(struct arena *arena, struct version version) {
 }
 
 struct version version_of_generation(int generation) {
-    return (struct version){generation / 100, generation % 100, 0, generation / 100 == 10 ? 2 : generation > 0};
+    return (struct version){generation / 100, generation % 100, 0,
+                            generation / 100 == 10 ? 2 : generation > 0};
 }
 
 int generation_of_cuda(struct version version) {

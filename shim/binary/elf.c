@@ -61,7 +61,8 @@ uint64_t elf_dynamic_offset(const struct elf *elf, int64_t tag) {
 }
 
 /* One string at a time: a library's whole table can be megabytes. */
-static const char *dynamic_string(struct arena *arena, const struct elf *elf, uint64_t table, uint64_t index) {
+static const char *dynamic_string(struct arena *arena, const struct elf *elf, uint64_t table,
+                                  uint64_t index) {
     if (!table || !fits(&elf->input, table, index))
         return NULL;
     uint64_t offset = table + index, left = elf->input.size - offset;
@@ -113,7 +114,8 @@ static enum elf_status read_segments(struct arena *arena, struct elf_tables *tab
     if (!tables->segments)
         return ELF_DAMAGED;
     const Elf64_Phdr *dynamic = NULL;
-    for (const Elf64_Phdr *segment = tables->segments; segment < tables->segments + header->e_phnum; segment++) {
+    for (const Elf64_Phdr *segment = tables->segments; segment < tables->segments + header->e_phnum;
+         segment++) {
         if (segment->p_offset > INT64_MAX || segment->p_filesz > INT64_MAX)
             return ELF_DAMAGED;
         if (segment->p_type == PT_LOAD && segment->p_offset + segment->p_filesz > elf->expected_size)
@@ -153,7 +155,8 @@ bool elf_find_section(struct arena *arena, const struct elf *elf, const char *na
     const Elf64_Ehdr *header = &elf->tables->header;
     if (header->e_shentsize != sizeof(Elf64_Shdr) || header->e_shstrndx >= header->e_shnum)
         return false;
-    const Elf64_Shdr *sections = input_copy(arena, &elf->input, header->e_shoff, header->e_shnum * sizeof *sections);
+    const Elf64_Shdr *sections =
+        input_copy(arena, &elf->input, header->e_shoff, header->e_shnum * sizeof *sections);
     const Elf64_Shdr *table = sections ? &sections[header->e_shstrndx] : NULL;
     if (!table || table->sh_size > ELF_LARGEST_STRING_TABLE)
         return false;

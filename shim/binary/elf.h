@@ -23,7 +23,8 @@ struct input {
 };
 
 bool input_read(const struct input *input, uint64_t offset, void *buffer, size_t size);
-void *input_copy(struct arena *arena, const struct input *input, uint64_t offset, uint64_t size); /* or NULL */
+void *input_copy(struct arena *arena, const struct input *input, uint64_t offset,
+                 uint64_t size); /* or NULL */
 
 enum elf_status { ELF_OK, ELF_NOT_ELF, ELF_FOREIGN, ELF_TRUNCATED, ELF_DAMAGED };
 

@@ -35,7 +35,8 @@ static uint64_t count_by_gnu_hash(const struct reader *reader, uint64_t offset) 
         return header.first_symbol;
     offset += header.buckets * sizeof *buckets;
     for (uint32_t link = 0; !(link & 1); last++)
-        if (last > ELF_MOST_SYMBOLS || !input_read(input, offset + (last - header.first_symbol) * 4, &link, 4))
+        if (last > ELF_MOST_SYMBOLS ||
+            !input_read(input, offset + (last - header.first_symbol) * 4, &link, 4))
             return 0;
     return last;
 }
@@ -58,7 +59,8 @@ static bool read_defined_versions(struct reader *reader) {
     for (size_t seen = 0; offset; seen++) {
         Elf64_Verdef definition;
         Elf64_Verdaux name;
-        if (seen == ELF_MOST_VERSIONS || !input_read(&reader->elf->input, offset, &definition, sizeof definition) ||
+        if (seen == ELF_MOST_VERSIONS ||
+            !input_read(&reader->elf->input, offset, &definition, sizeof definition) ||
             !input_read(&reader->elf->input, offset + definition.vd_aux, &name, sizeof name) ||
             definition.vd_ndx >= ELF_MOST_VERSIONS)
             return false;
@@ -79,7 +81,8 @@ static bool read_needed_versions(struct reader *reader) {
             return false;
         uint64_t position = offset + library.vn_aux;
         for (unsigned i = 0; i < library.vn_cnt; i++, position += version.vna_next) {
-            if (++seen > ELF_MOST_VERSIONS || !input_read(&reader->elf->input, position, &version, sizeof version) ||
+            if (++seen > ELF_MOST_VERSIONS ||
+                !input_read(&reader->elf->input, position, &version, sizeof version) ||
                 version.vna_other >= ELF_MOST_VERSIONS)
                 return false;
             reader->versions[version.vna_other] = (struct elf_symbol){
@@ -99,7 +102,8 @@ static bool names_are_bounded(const struct elf_symbols *symbols, uint64_t string
     uint64_t budget = 64 * strings_size + 4096;
     for (size_t i = 0; i < symbols->count; i++) {
         const struct elf_symbol *symbol = &symbols->items[i];
-        uint64_t length = strnlen(symbol->name, budget + 1) + (symbol->version ? strnlen(symbol->version, 257) : 0);
+        uint64_t length =
+            strnlen(symbol->name, budget + 1) + (symbol->version ? strnlen(symbol->version, 257) : 0);
         if (length > budget || (symbol->version && strnlen(symbol->version, 257) > 256))
             return false;
         budget -= length;
@@ -117,8 +121,10 @@ bool elf_read_symbols(struct arena *arena, const struct elf *elf, struct elf_sym
         return false;
     reader.strings = input_copy(arena, &elf->input, elf_dynamic_offset(elf, DT_STRTAB), reader.strings_size);
     reader.versions = arena_alloc(arena, ELF_MOST_VERSIONS * sizeof *reader.versions);
-    const Elf64_Sym *table = input_copy(arena, &elf->input, elf_dynamic_offset(elf, DT_SYMTAB), count * sizeof *table);
-    const uint16_t *indexes = indexes_at ? input_copy(arena, &elf->input, indexes_at, count * sizeof *indexes) : NULL;
+    const Elf64_Sym *table =
+        input_copy(arena, &elf->input, elf_dynamic_offset(elf, DT_SYMTAB), count * sizeof *table);
+    const uint16_t *indexes =
+        indexes_at ? input_copy(arena, &elf->input, indexes_at, count * sizeof *indexes) : NULL;
     symbols->items = table ? arena_alloc(arena, count * sizeof *symbols->items) : NULL;
     if (!reader.strings || !reader.versions || !symbols->items || !read_defined_versions(&reader) ||
         !read_needed_versions(&reader))

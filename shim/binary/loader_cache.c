@@ -2,7 +2,14 @@
 
 #include <string.h>
 
-enum { OLD_HEADER = 16, OLD_ENTRY = 12, HEADER = 48, ENTRY = 24, ARCHITECTURE_FLAGS = 0xff00, LONGEST_PATH = 4096 };
+enum {
+    OLD_HEADER = 16,
+    OLD_ENTRY = 12,
+    HEADER = 48,
+    ENTRY = 24,
+    ARCHITECTURE_FLAGS = 0xff00,
+    LONGEST_PATH = 4096
+};
 
 static uint32_t word_at(const char *bytes, size_t offset) {
     uint32_t word;
@@ -12,7 +19,8 @@ static uint32_t word_at(const char *bytes, size_t offset) {
 
 static const char *string_at(const char *bytes, size_t size, uint32_t offset) {
     size_t left = offset < size ? size - offset : 0;
-    return left && memchr(bytes + offset, '\0', left < LONGEST_PATH ? left : LONGEST_PATH) ? bytes + offset : NULL;
+    return left && memchr(bytes + offset, '\0', left < LONGEST_PATH ? left : LONGEST_PATH) ? bytes + offset
+                                                                                           : NULL;
 }
 
 struct list loader_cache_read(struct arena *arena, const char *bytes, size_t size) {

@@ -2,7 +2,14 @@
 #include "bind/adapters.h"
 
 enum { R_32F = 0, R_64F = 1, R_16F = 2, C_32F = 4, C_64F = 5, R_32I = 10, NO_TYPE = -1 };
-enum { COMPUTE_16F = 64, COMPUTE_32F = 68, COMPUTE_64F = 70, COMPUTE_32I = 72, COMPUTE_FAST_16F = 74, COMPUTE_FAST_TF32 = 77 };
+enum {
+    COMPUTE_16F = 64,
+    COMPUTE_32F = 68,
+    COMPUTE_64F = 70,
+    COMPUTE_32I = 72,
+    COMPUTE_FAST_16F = 74,
+    COMPUTE_FAST_TF32 = 77
+};
 
 /* A type with no counterpart is passed on as none, for the library to refuse in its own way. */
 int compute_type_of(int data_type) {
@@ -20,7 +27,8 @@ int compute_type_of(int data_type) {
 /* Each pedantic type follows its plain one, and the fast ones only permit less precision than f32's. */
 int data_type_of(int compute_type, int result_type) {
     bool is_complex = result_type == C_32F || result_type == C_64F;
-    switch (compute_type >= COMPUTE_FAST_16F && compute_type <= COMPUTE_FAST_TF32 ? COMPUTE_32F : compute_type & ~1) {
+    switch (compute_type >= COMPUTE_FAST_16F && compute_type <= COMPUTE_FAST_TF32 ? COMPUTE_32F
+                                                                                  : compute_type & ~1) {
     case COMPUTE_16F: return R_16F;
     case COMPUTE_32F: return is_complex ? C_32F : R_32F;
     case COMPUTE_64F: return is_complex ? C_64F : R_64F;
@@ -52,7 +60,8 @@ int choose_algorithm(int (*rank)(void *, void *, void *, void *, void *, int32_t
         /* The ranking's own figure may be for another math type than the descriptor's. */
         size_t needed = 0;
         if (ranking[i].status == 0 &&
-            workspace(handle, first, second, convolution, result, ranking[i].algorithm, &needed) == 0 && needed <= allowed) {
+            workspace(handle, first, second, convolution, result, ranking[i].algorithm, &needed) == 0 &&
+            needed <= allowed) {
             *algorithm = ranking[i].algorithm;
             return 0;
         }

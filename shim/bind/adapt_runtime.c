@@ -38,11 +38,12 @@ struct pending_callback {
 static void call_renumbered(void *stream, int status, void *context) {
     struct pending_callback pending = *(struct pending_callback *)context;
     free(context);
-    pending.callback(stream, abi_convert_status(LIBRARY_CUDART, pending.provider, pending.caller, status), pending.data);
+    pending.callback(stream, abi_convert_status(LIBRARY_CUDART, pending.provider, pending.caller, status),
+                     pending.data);
 }
 
-int add_callback(int (*add)(void *, void *, void *, uint32_t), int caller, int provider, void *stream, void *callback,
-                 void *data, uint32_t flags) {
+int add_callback(int (*add)(void *, void *, void *, uint32_t), int caller, int provider, void *stream,
+                 void *callback, void *data, uint32_t flags) {
     if (!callback)
         return add(stream, NULL, data, flags);
     struct pending_callback *pending = malloc(sizeof *pending);
@@ -75,12 +76,18 @@ int pointer_attributes_for_10(int (*get)(void *, void *), void *attributes, void
     if (new.type == MEMORY_UNREGISTERED)
         return note_runtime_error(INVALID_VALUE);
     bool managed = new.type == MEMORY_MANAGED;
-    *(struct pointer_attributes_10 *)attributes = (struct pointer_attributes_10){
-        managed ? MEMORY_DEVICE : new.type, new.type, new.device, new.device_pointer, new.host_pointer, managed};
+    *(struct pointer_attributes_10 *)attributes =
+        (struct pointer_attributes_10){managed ? MEMORY_DEVICE : new.type,
+                                       new.type,
+                                       new.device,
+                                       new.device_pointer,
+                                       new.host_pointer,
+                                       managed};
     return 0;
 }
 
-int pointer_attributes_from_10(int (*get)(void *, void *), int (*clear_error)(void), void *attributes, void *pointer) {
+int pointer_attributes_from_10(int (*get)(void *, void *), int (*clear_error)(void), void *attributes,
+                               void *pointer) {
     struct pointer_attributes_10 old = {0};
     int earlier = last_error(false), status = get(attributes ? &old : NULL, pointer);
     if (status == INVALID_VALUE && attributes) {
@@ -107,8 +114,8 @@ struct graph_update_info {
     void *error_node, *error_from_node;
 };
 
-int graph_update_for_11(int (*update)(void *, void *, void *), void *executable, void *graph, void **error_node,
-                        int *result) {
+int graph_update_for_11(int (*update)(void *, void *, void *), void *executable, void *graph,
+                        void **error_node, int *result) {
     struct graph_update_info info = {0};
     int status = update(executable, graph, result ? &info : NULL);
     if (error_node)
@@ -118,7 +125,8 @@ int graph_update_for_11(int (*update)(void *, void *, void *), void *executable,
     return status;
 }
 
-int graph_update_from_11(int (*update)(void *, void *, void *, void *), void *executable, void *graph, void *info) {
+int graph_update_from_11(int (*update)(void *, void *, void *, void *), void *executable, void *graph,
+                         void *info) {
     struct graph_update_info *theirs = info;
     if (!theirs)
         return note_runtime_error(INVALID_VALUE);

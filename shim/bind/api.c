@@ -20,7 +20,8 @@ static cudashim_backend public_backend(enum backend backend) {
 static const struct provider *provider_of(cudashim_library library) {
     static const struct provider none = {.backend = BACKEND_NONE};
     int cancellation = os_forbid_cancellation();
-    const struct provider *provider = (unsigned)library < LIBRARY_COUNT ? provider_for((enum library)library, 0, false) : &none;
+    const struct provider *provider =
+        (unsigned)library < LIBRARY_COUNT ? provider_for((enum library)library, 0, false) : &none;
     os_restore_cancellation(cancellation);
     return provider;
 }

@@ -37,7 +37,8 @@ static void emit(enum log_level level, const char *code, struct text *text) {
         sink->callback(sink->context, (cudashim_log_level)level, code, text_string(text));
     } else {
         text_add(text, "\n");
-        os_write_error(text->failed ? "cudashim: there is no memory left [out-of-memory]\n" : text_string(text));
+        os_write_error(text->failed ? "cudashim: there is no memory left [out-of-memory]\n"
+                                    : text_string(text));
     }
     text_free(text);
 }

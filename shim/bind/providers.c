@@ -50,7 +50,8 @@ static struct plan *lock_plan(void) {
     os_acquire(&lock);
     if (!planner_is_started) {
         struct arena scratch = {0};
-        const char *private_dir = path_join(&scratch, path_parent(&scratch, os_own_path(&scratch)), "cudashim");
+        const char *private_dir =
+            path_join(&scratch, path_parent(&scratch, os_own_path(&scratch)), "cudashim");
         planner_start(&planner, private_dir, (const char *const *)given_settings);
         planner.kernel_needs = registration_kernel_needs;
         planner.plan.arena.failed |= scratch.failed;
@@ -129,7 +130,8 @@ static void refresh_request(struct plan *plan, enum library library, int caller)
         plan->request.cudnn = program.request.cudnn;
     planner.program.uses_runtime = program.uses_runtime;
     if (caller && !abi_same_soname(library, caller, requested_generation(&plan->request, library)))
-        *(library == LIBRARY_CUDNN ? &plan->request.cudnn : &plan->request.cuda) = version_of_generation(caller);
+        *(library == LIBRARY_CUDNN ? &plan->request.cudnn : &plan->request.cuda) =
+            version_of_generation(caller);
 }
 
 static void prepare(struct plan *plan, struct attempt *attempt, bool starts_cuda) {
@@ -142,14 +144,17 @@ static void prepare(struct plan *plan, struct attempt *attempt, bool starts_cuda
         /* cuBLASLt is the last of cuBLAS's parts but one. */
         attempt->files.count -= attempt->library == LIBRARY_CUBLASLT && serving_file(plan, LIBRARY_CUBLASLT);
     } else if (attempt->choice.backend == BACKEND_CPU) {
-        list_add(&plan->arena, &attempt->files, path_join(&plan->arena, planner.private_dir, "libcudashim_cpu.so"));
+        list_add(&plan->arena, &attempt->files,
+                 path_join(&plan->arena, planner.private_dir, "libcudashim_cpu.so"));
         if (!host.report)
             host = (struct cpu_host){
                 .interface_version = CPU_INTERFACE_VERSION,
-                .threads = plan->settings.cpu_threads ? plan->settings.cpu_threads : os_usable_cpus(&plan->arena),
+                .threads =
+                    plan->settings.cpu_threads ? plan->settings.cpu_threads : os_usable_cpus(&plan->arena),
                 .cache_dir = plan->settings.cache_dir,
                 .report = report_from_cpu,
-                .gpu_function = plan->choices[LIBRARY_CUDART].backend == BACKEND_GPU ? runtime_function : NULL,
+                .gpu_function =
+                    plan->choices[LIBRARY_CUDART].backend == BACKEND_GPU ? runtime_function : NULL,
             };
     }
     if (plan->arena.failed) {
@@ -198,7 +203,8 @@ static void load(struct attempt *attempt) {
 
 static void record_failure(struct plan *plan, struct attempt *attempt) {
     const char *error = arena_take(&plan->arena, &attempt->error);
-    struct candidate *candidate = attempt->driver_to_start ? attempt->driver_to_start : attempt->choice.candidate;
+    struct candidate *candidate =
+        attempt->driver_to_start ? attempt->driver_to_start : attempt->choice.candidate;
     if (!candidate) {
         plan->obstacle = DIAGNOSE(&plan->arena, CODE_CPU_MODULE_MISSING, .detail = error);
         for (int library = 0; library < LIBRARY_COUNT; library++)
@@ -273,13 +279,16 @@ static void announce(enum library library, const struct choice *choice, const st
     struct arena arena = {0};
     const char *title = library_title(chosen_with(library));
     const char *consequence =
-        choice->backend == BACKEND_GPU   ? arena_format(&arena, "bridging %s", title)
-        : choice->backend == BACKEND_CPU ? (news->whole_process ? "running on the CPU" : arena_format(&arena, "running %s on the CPU", title))
-        : news->whole_process            ? "no device"
-                                         : arena_format(&arena, "no %s", title);
+        choice->backend == BACKEND_GPU ? arena_format(&arena, "bridging %s", title)
+        : choice->backend == BACKEND_CPU
+            ? (news->whole_process ? "running on the CPU"
+                                   : arena_format(&arena, "running %s on the CPU", title))
+        : news->whole_process ? "no device"
+                              : arena_format(&arena, "no %s", title);
     for (size_t i = 0; i < news->warnings.count; i++)
         log_notice(LOG_WARN, NULL, news->warnings.items[i]);
-    log_notice(choice->cause && choice->cause->code == CODE_CPU_REQUESTED ? LOG_INFO : LOG_WARN, consequence, choice->cause);
+    log_notice(choice->cause && choice->cause->code == CODE_CPU_REQUESTED ? LOG_INFO : LOG_WARN, consequence,
+               choice->cause);
     if (choice->backend == BACKEND_NONE)
         log_notice(LOG_WARN, NULL, news->obstacle);
     if (choice->candidate) {
@@ -306,11 +315,14 @@ const struct provider *provider_for(enum library library, int caller, bool start
 
         os_acquire(&lock);
         bool won = conclude(plan, &attempt);
-        struct announcement news = {plan->warnings, {0}, plan->obstacle, plan->choices[LIBRARY_CUDART].backend != BACKEND_GPU};
+        struct announcement news = {
+            plan->warnings, {0}, plan->obstacle, plan->choices[LIBRARY_CUDART].backend != BACKEND_GPU};
         for (size_t i = 0; won && plan->settings.log >= LOG_INFO && i < plan->candidates[library].count; i++)
-            add_finding(&plan->arena, &news.findings, ((struct candidate *)plan->candidates[library].items[i])->rejection,
-                        SEVERITY_INFO, NULL);
-        struct candidate chosen = attempt.choice.candidate ? *attempt.choice.candidate : (struct candidate){0};
+            add_finding(&plan->arena, &news.findings,
+                        ((struct candidate *)plan->candidates[library].items[i])->rejection, SEVERITY_INFO,
+                        NULL);
+        struct candidate chosen =
+            attempt.choice.candidate ? *attempt.choice.candidate : (struct candidate){0};
         os_release(&lock);
 
         attempt.choice.candidate = attempt.choice.candidate ? &chosen : NULL;

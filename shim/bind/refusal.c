@@ -36,7 +36,8 @@ static int providers_error(enum library library, void *_Atomic *cache, const cha
 
 int last_error(bool reset) {
     static void *_Atomic get, *_Atomic peek;
-    int theirs = providers_error(LIBRARY_CUDART, reset ? &get : &peek, reset ? "cudaGetLastError" : "cudaPeekAtLastError");
+    int theirs = providers_error(LIBRARY_CUDART, reset ? &get : &peek,
+                                 reset ? "cudaGetLastError" : "cudaPeekAtLastError");
     int ours = runtime_error;
     runtime_error = reset ? 0 : ours;
     return ours ? ours : theirs;
@@ -115,13 +116,14 @@ void *refuse_for_no_backend(const struct call *call, const struct provider *prov
         const char *name;
         void *function;
     } answers[] = {
-        {"cudaGetDeviceCount", give_zero_count},        {"cuDeviceGetCount", give_zero_count},
-        {"cudaDriverGetVersion", give_driver_version},  {"cuDriverGetVersion", give_driver_version},
-        {"cuGetErrorName", give_driver_status_name},    {"cuGetErrorString", give_driver_status_name},
-        {"cudaGetLastError", give_last_error},          {"cudaPeekAtLastError", peek_last_error},
+        {"cudaGetDeviceCount", give_zero_count},       {"cuDeviceGetCount", give_zero_count},
+        {"cudaDriverGetVersion", give_driver_version}, {"cuDriverGetVersion", give_driver_version},
+        {"cuGetErrorName", give_driver_status_name},   {"cuGetErrorString", give_driver_status_name},
+        {"cudaGetLastError", give_last_error},         {"cudaPeekAtLastError", peek_last_error},
     };
     int status = not_initialized[call->library];
-    if (call->library == LIBRARY_CUDART || (call->library == LIBRARY_DRIVER && provider->failure != INSUFFICIENT_DRIVER))
+    if (call->library == LIBRARY_CUDART ||
+        (call->library == LIBRARY_DRIVER && provider->failure != INSUFFICIENT_DRIVER))
         status = provider->failure;
     for (size_t i = 0; i < COUNT_OF(answers); i++)
         if (strcmp(call->name, answers[i].name) == 0) {

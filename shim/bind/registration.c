@@ -224,7 +224,8 @@ struct kernel_needs registration_kernel_needs(const struct list *gpus) {
     struct kernel_needs needs = {0};
     os_acquire(&lock);
     for (const struct registered *module = modules.next; module != &modules; module = module->next)
-        if (module->has_kernels && !module->is_closed && module->wrapper && fatbin_is_wrapper(module->wrapper))
+        if (module->has_kernels && !module->is_closed && module->wrapper &&
+            fatbin_is_wrapper(module->wrapper))
             add_needs(&needs, module->wrapper, gpus);
     os_release(&lock);
     return needs;

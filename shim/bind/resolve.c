@@ -44,8 +44,9 @@ static bool starts_with_any(const char *name, const char *const *prefixes) {
 
 /* Whether NVIDIA's function would run cuInit. If it would not, neither may we: the program may still fork. */
 static bool starts_cuda(enum library library, const char *name) {
-    static const char *const passive_in_runtime[] = {"cudaRuntimeGetVersion", "cudaDriverGetVersion", "cudaGetError",
-                                                     "cudaGetLastError", "cudaPeekAtLastError", NULL};
+    static const char *const passive_in_runtime[] = {"cudaRuntimeGetVersion", "cudaDriverGetVersion",
+                                                     "cudaGetError",          "cudaGetLastError",
+                                                     "cudaPeekAtLastError",   NULL};
     static const char *const active_elsewhere[] = {"cuInit",         "cublasCreate",   "cublasInit",
                                                    "cublasLtCreate", "cublasXtCreate", NULL};
     if (library == LIBRARY_CUDART)
@@ -59,11 +60,16 @@ static int generation_behind_export(const struct abi_symbol *symbol) {
     return has_it ? generation : abi_newest_in(symbol->library, symbol->generations);
 }
 
-/* NULL if the provider cannot serve it. A private name has no symbol, and passes only to its own generation. */
-static void *find_in(const struct provider *provider, const struct abi_symbol *symbol, const struct call *call) {
+/* NULL if the provider cannot serve it. A private name has no symbol, and passes only to its own generation.
+ */
+static void *find_in(const struct provider *provider, const struct abi_symbol *symbol,
+                     const struct call *call) {
     if (!symbol)
-        return abi_same_soname(call->library, call->caller, provider->generation) ? os_symbol(provider->handle, call->name) : NULL;
-    struct abi_passage passage = abi_passage(symbol, call->caller, provider->candidate ? provider->generation : 0);
+        return abi_same_soname(call->library, call->caller, provider->generation)
+                   ? os_symbol(provider->handle, call->name)
+                   : NULL;
+    struct abi_passage passage =
+        abi_passage(symbol, call->caller, provider->candidate ? provider->generation : 0);
     void *target = passage.target ? os_symbol(provider->handle, passage.target) : NULL;
     if (!passage.wrapper || (passage.target && !target))
         return target;
@@ -74,7 +80,8 @@ static void *find_in(const struct provider *provider, const struct abi_symbol *s
 static struct binding bind(enum library library, int caller, const char *name) {
     const struct abi_symbol *symbol = abi_find(name);
     if (symbol) {
-        struct abi_passage passage = abi_passage(symbol, caller ? caller : abi_newest_in(library, symbol->generations), 0);
+        struct abi_passage passage =
+            abi_passage(symbol, caller ? caller : abi_newest_in(library, symbol->generations), 0);
         if (passage.needs_no_provider)
             return (struct binding){abi_wrappers[passage.wrapper], true};
     }
@@ -121,7 +128,8 @@ void *resolve_slot(const struct slot *slot) {
 
 void *bound_function(void *_Atomic *cache, enum library library, int generation, const char *name) {
     void *cached = *cache;
-    struct binding binding = cached ? (struct binding){cached, false} : bind_unnoticed(library, generation, name);
+    struct binding binding =
+        cached ? (struct binding){cached, false} : bind_unnoticed(library, generation, name);
     if (binding.lasts)
         *cache = binding.function;
     return binding.function;
@@ -135,5 +143,7 @@ void *wrapper_target(int wrapper) {
 void *runtime_function(const char *name) {
     static void *_Atomic cache[MOST_SYMBOLS];
     const struct abi_symbol *symbol = abi_find(name);
-    return symbol ? bound_function(&cache[symbol - abi_symbols], LIBRARY_CUDART, abi_newest(LIBRARY_CUDART), name) : NULL;
+    return symbol ? bound_function(&cache[symbol - abi_symbols], LIBRARY_CUDART, abi_newest(LIBRARY_CUDART),
+                                   name)
+                  : NULL;
 }

@@ -3,7 +3,8 @@
 
 enum { INVALID_VALUE = 1, SYMBOL_NOT_FOUND = 500 };
 
-/* A caller with no note gets the last release of its generation, since programs insist on at least their own. */
+/* A caller with no note gets the last release of its generation, since programs insist on at least their own.
+ */
 static const struct release {
     int generation;
     long versions[NOTE_COUNT];
@@ -72,25 +73,34 @@ int store_int(int *destination, int value, enum library library) {
 }
 
 int version_property(enum library library, int caller, int property, int *value) {
-    struct version version = version_of_cudnn(built_for(library == LIBRARY_CUDNN ? NOTE_CUDNN : NOTE_CUBLAS, caller));
+    struct version version =
+        version_of_cudnn(built_for(library == LIBRARY_CUDNN ? NOTE_CUDNN : NOTE_CUBLAS, caller));
     int number = property == 0 ? version.major : property == 1 ? version.minor : version.patch;
     return store_int(property >= 0 && property <= 2 ? value : NULL, number, library);
 }
 
-int driver_entry_point(const char *symbol, void **function, int caller, uint64_t flags, int *result, bool per_thread) {
+int driver_entry_point(const char *symbol, void **function, int caller, uint64_t flags, int *result,
+                       bool per_thread) {
     enum { LEGACY_STREAM = 1, PER_THREAD_STREAM = 2, FIRST_WITH_ENTRY_POINTS = 11030 };
     static void *_Atomic cache;
     const struct provider *driver = provider_for(LIBRARY_DRIVER, 0, true);
-    /* Without a note the oldest is the safe guess: a later minor may mean another prototype by the same name. */
-    long version = highest_noted(NOTE_CUDA, caller), ceiling = driver->driver_cuda.major * 1000L + driver->driver_cuda.minor * 10L;
+    /* Without a note the oldest is the safe guess: a later minor may mean another prototype by the same name.
+     */
+    long version = highest_noted(NOTE_CUDA, caller),
+         ceiling = driver->driver_cuda.major * 1000L + driver->driver_cuda.minor * 10L;
     version = version ? version : caller == 1100 ? FIRST_WITH_ENTRY_POINTS : caller * 10L;
     version = driver->backend == BACKEND_GPU && ceiling && ceiling < version ? ceiling : version;
     int (*get)(const char *, void **, int, uint64_t, int *) =
         bound_function(&cache, LIBRARY_DRIVER, abi_newest(LIBRARY_DRIVER), "cuGetProcAddress_v2");
-    return note_runtime_error(get(symbol, function, (int)version, flags ? flags : per_thread ? PER_THREAD_STREAM : LEGACY_STREAM, result));
+    return note_runtime_error(get(symbol, function, (int)version,
+                                  flags        ? flags
+                                  : per_thread ? PER_THREAD_STREAM
+                                               : LEGACY_STREAM,
+                                  result));
 }
 
-int driver_entry_point_or_error(const char *symbol, void **function, int caller, uint64_t flags, bool per_thread) {
+int driver_entry_point_or_error(const char *symbol, void **function, int caller, uint64_t flags,
+                                bool per_thread) {
     int result = 0, status = driver_entry_point(symbol, function, caller, flags, &result, per_thread);
     return status == 0 && result != 0 ? note_runtime_error(SYMBOL_NOT_FOUND) : status;
 }

@@ -23,14 +23,16 @@ static bool exports_any_of(const struct elf *elf, enum library library) {
     struct elf_symbols symbols;
     bool found = false, readable = elf_read_symbols(&scratch, elf, &symbols);
     for (size_t i = 0; readable && !found && i < symbols.count; i++) {
-        const struct abi_symbol *symbol = symbols.items[i].is_defined ? abi_find(symbols.items[i].name) : NULL;
+        const struct abi_symbol *symbol =
+            symbols.items[i].is_defined ? abi_find(symbols.items[i].name) : NULL;
         found = symbol && symbol->library == library;
     }
     arena_free(&scratch);
     return found;
 }
 
-enum code explain_elf_status(struct arena *arena, enum elf_status status, const struct elf *elf, struct details *details) {
+enum code explain_elf_status(struct arena *arena, enum elf_status status, const struct elf *elf,
+                             struct details *details) {
     if (status == ELF_TRUNCATED) {
         details->found = arena_format(arena, "%llu", (unsigned long long)elf->input.size);
         details->needed = arena_format(arena, "%llu or more", (unsigned long long)elf->expected_size);
@@ -54,15 +56,16 @@ static const struct diagnostic *read_open_part(struct arena *arena, struct detai
         enum code code = explain_elf_status(arena, status, &elf, &details);
         return diagnose(arena, code, details);
     }
-    details.detail = !elf.is_library            ? "is not a shared library"
-                     : library == LIBRARY_COUNT ? NULL
+    details.detail = !elf.is_library                             ? "is not a shared library"
+                     : library == LIBRARY_COUNT                  ? NULL
                      : list_has_string(&elf.needed, SHIM_SONAME) ? "is cudashim's own drop-in"
                      : !exports_any_of(&elf, library)            ? "exports none of that library's functions"
                                                                  : NULL;
     if (details.detail)
         return diagnose(arena, CODE_DAMAGED_FILE, details);
-    bool stub = strstr(part->path, "/stubs/lib") ||
-                (file->info.size < LARGEST_STUB && file_mentions(part->path, "using the stub version", LARGEST_STUB));
+    bool stub =
+        strstr(part->path, "/stubs/lib") ||
+        (file->info.size < LARGEST_STUB && file_mentions(part->path, "using the stub version", LARGEST_STUB));
     return stub ? diagnose(arena, CODE_STUB_LIBRARY, details) : NULL;
 }
 
@@ -80,9 +83,10 @@ const struct diagnostic *read_part(struct arena *arena, struct details details, 
     const struct file_info *info = &file.info;
     part->size = info->size;
     part->modified = info->modified_ns / 1000000000;
-    part->identity = arena_format(arena, "%llx %llx %llx %llx %llx", (unsigned long long)info->device,
-                                  (unsigned long long)info->inode, (unsigned long long)info->size,
-                                  (unsigned long long)info->modified_ns, (unsigned long long)info->changed_ns);
+    part->identity =
+        arena_format(arena, "%llx %llx %llx %llx %llx", (unsigned long long)info->device,
+                     (unsigned long long)info->inode, (unsigned long long)info->size,
+                     (unsigned long long)info->modified_ns, (unsigned long long)info->changed_ns);
     const struct diagnostic *defect = read_open_part(arena, details, part, library, &file);
     os_close(&file);
     return defect;
@@ -125,11 +129,15 @@ static void guess_versions(struct candidate *candidate) {
     if (library == LIBRARY_DRIVER) {
         candidate->release = named.major >= 100 ? candidate->release : NULL;
         candidate->version = named.major >= 100 ? named : (struct version){0};
-        candidate->is_compat = strstr(candidate->file.path, "/compat/") || strstr(candidate->found_as, "/compat/");
+        candidate->is_compat =
+            strstr(candidate->file.path, "/compat/") || strstr(candidate->found_as, "/compat/");
         return;
     }
-    bool exact = named.parts == 3 && (library == LIBRARY_CURAND || named.major == candidate->generation / 100);
-    candidate->version = exact ? named : library == LIBRARY_CURAND ? (struct version){0} : version_of_generation(candidate->generation);
+    bool exact =
+        named.parts == 3 && (library == LIBRARY_CURAND || named.major == candidate->generation / 100);
+    candidate->version = exact                       ? named
+                         : library == LIBRARY_CURAND ? (struct version){0}
+                                                     : version_of_generation(candidate->generation);
     if (library == LIBRARY_CUDART)
         candidate->cuda = exact ? (struct version){named.major, named.minor, 0, 2} : candidate->version;
     if (library == LIBRARY_CUBLAS) /* .so.10 is CUDA 10.1 and 10.2 */

@@ -17,7 +17,8 @@ void inspect_parts(struct plan *plan, struct loader_search *loader, struct candi
 const struct diagnostic *read_part(struct arena *arena, struct details details, struct part *part,
                                    enum library library);
 
-enum code explain_elf_status(struct arena *arena, enum elf_status status, const struct elf *elf, struct details *details);
+enum code explain_elf_status(struct arena *arena, enum elf_status status, const struct elf *elf,
+                             struct details *details);
 
 bool file_mentions(const char *path, const char *text, size_t largest_file);
 

@@ -17,14 +17,16 @@ const struct list *loader_cache(struct loader_search *search) {
     return &search->cache;
 }
 
-void add_run_path(struct loader_search *search, struct list *directories, const char *run_path, const char *owner) {
+void add_run_path(struct loader_search *search, struct list *directories, const char *run_path,
+                  const char *owner) {
     struct arena *arena = search->arena;
     struct list entries = split(arena, run_path, ":");
     for (size_t i = 0; i < entries.count; i++) {
         const char *entry = entries.items[i];
         size_t origin = starts_with(entry, "$ORIGIN") ? 7 : starts_with(entry, "${ORIGIN}") ? 9 : 0;
         if (origin)
-            list_add(arena, directories, arena_format(arena, "%s%s", path_parent(arena, owner), entry + origin));
+            list_add(arena, directories,
+                     arena_format(arena, "%s%s", path_parent(arena, owner), entry + origin));
         else if (entry[0] == '/')
             list_add(arena, directories, arena_format(arena, "%s%s", search->root, entry));
     }
@@ -72,6 +74,7 @@ const char *loader_find(struct loader_search *search, const char *name, const st
             found = loadable(search, arena_format(arena, "%s%s", search->root, entry->path));
     }
     if (!found)
-        add_run_path(search, &standard, "/lib/" TRIPLET ":/usr/lib/" TRIPLET ":/lib64:/usr/lib64:/lib:/usr/lib", "");
+        add_run_path(search, &standard,
+                     "/lib/" TRIPLET ":/usr/lib/" TRIPLET ":/lib64:/usr/lib64:/lib:/usr/lib", "");
     return found ? found : find_in(search, &standard, name);
 }

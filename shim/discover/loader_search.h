@@ -22,7 +22,8 @@ struct loader_search {
 const struct list *loader_cache(struct loader_search *search);
 
 /* Adds the directories of an RPATH or RUNPATH of the file at `owner`. Relative ones are left out. */
-void add_run_path(struct loader_search *search, struct list *directories, const char *run_path, const char *owner);
+void add_run_path(struct loader_search *search, struct list *directories, const char *run_path,
+                  const char *owner);
 
 /* The file that `requester` gets when it asks for a name, or NULL. `inherited` holds the directories of the
  * RPATHs of what loaded it. */

@@ -41,14 +41,16 @@ static void look_at_pci(struct plan *plan) {
     struct list devices = os_list_directory(&plan->arena, rooted(plan, "/sys/bus/pci/devices"), "*");
     plan->machine.pci = devices.count ? PCI_NO_NVIDIA : PCI_UNKNOWN;
     for (size_t i = 0; i < devices.count && plan->machine.pci != PCI_NVIDIA; i++) {
-        const char *path = arena_format(&plan->arena, "/sys/bus/pci/devices/%s/vendor", (char *)devices.items[i]);
+        const char *path =
+            arena_format(&plan->arena, "/sys/bus/pci/devices/%s/vendor", (char *)devices.items[i]);
         if (starts_with(content(plan, path, 16), "0x10de"))
             plan->machine.pci = PCI_NVIDIA;
     }
 }
 
 static void try_devices(struct plan *plan) {
-    static const char *const devices[] = {"/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvmap", "/dev/dxg", "/dev/nvidia0"};
+    static const char *const devices[] = {"/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvmap", "/dev/dxg",
+                                          "/dev/nvidia0"};
     for (size_t i = 0; i < COUNT_OF(devices) && !plan->machine.denied_device; i++) {
         int error = os_try_device(rooted(plan, devices[i]));
         /* A job scheduler blocks the GPUs of other jobs in just this way. */

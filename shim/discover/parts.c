@@ -54,13 +54,17 @@ static const char *beside(struct inspection *inspection, const char *soname) {
     struct arena *arena = inspection->arena;
     const struct candidate *candidate = inspection->candidate;
     const char *root = inspection->plan->settings.root, *suffix = strstr(soname, ".so");
-    const char *directories[] = {path_parent(arena, candidate->file.path), path_parent(arena, candidate->found_as)};
+    const char *directories[] = {path_parent(arena, candidate->file.path),
+                                 path_parent(arena, candidate->found_as)};
     for (size_t i = 0; suffix && i < COUNT_OF(directories); i++) {
-        const char *same_release = arena_format(arena, "%s/%.*s.so.%s", directories[i], (int)(suffix - soname), soname,
-                                                candidate->release ? candidate->release : "");
+        const char *same_release =
+            arena_format(arena, "%s/%.*s.so.%s", directories[i], (int)(suffix - soname), soname,
+                         candidate->release ? candidate->release : "");
         const char *path = os_real_path(arena, root, same_release);
         path = path ? path : os_real_path(arena, root, path_join(arena, directories[i], soname));
-        struct list names = path ? (struct list){0} : os_list_directory(arena, directories[i], arena_format(arena, "%s.[0-9]*", soname));
+        struct list names =
+            path ? (struct list){0}
+                 : os_list_directory(arena, directories[i], arena_format(arena, "%s.[0-9]*", soname));
         if (names.count)
             path = os_real_path(arena, root, path_join(arena, directories[i], names.items[0]));
         if (path)
@@ -78,7 +82,8 @@ static bool is_of_another_install(struct inspection *inspection, const struct pa
     if (theirs.parts == 3 && ours.parts == 3 && version_compare(theirs, ours) != 0)
         return true;
     const char *its_own = path_join(arena, path_parent(arena, part->path), candidate->file.soname);
-    return *candidate->file.soname && !os_same_file(path_parent(arena, part->path), path_parent(arena, candidate->file.path)) &&
+    return *candidate->file.soname &&
+           !os_same_file(path_parent(arena, part->path), path_parent(arena, candidate->file.path)) &&
            os_exists(its_own) && !os_same_file(its_own, candidate->file.path);
 }
 
@@ -116,7 +121,8 @@ static void add_cudnn_parts(struct inspection *inspection) {
     for (size_t i = 0; i < COUNT_OF(cudnn_parts); i++) {
         if (cudnn_parts[i].generation != candidate->generation)
             continue;
-        const char *soname = arena_format(inspection->arena, "%s.so.%d", cudnn_parts[i].stem, candidate->generation / 100);
+        const char *soname =
+            arena_format(inspection->arena, "%s.so.%d", cudnn_parts[i].stem, candidate->generation / 100);
         const char *path = beside(inspection, soname);
         if (path)
             add_part(inspection, soname, path);
@@ -149,16 +155,20 @@ static void add_companion(struct inspection *inspection, const char *soname, con
         return;
     const char *by_name = loader_find(inspection->loader, soname, candidate->parts.items[0], NULL);
     struct part part = {.path = path};
-    if ((!by_name || !os_same_file(by_name, path)) && !read_part(inspection->arena, inspection->details, &part, LIBRARY_COUNT))
+    if ((!by_name || !os_same_file(by_name, path)) &&
+        !read_part(inspection->arena, inspection->details, &part, LIBRARY_COUNT))
         list_add(inspection->arena, &candidate->companions, path);
 }
 
 static void add_nvrtc(struct inspection *inspection, int cuda_major) {
     struct arena *arena = inspection->arena;
-    const char *soname = cuda_major == 11 ? "libnvrtc.so.11.2" : arena_format(arena, "libnvrtc.so.%d", cuda_major);
-    const char *path = beside(inspection, soname), *directory = path_parent(arena, inspection->candidate->file.path);
+    const char *soname =
+        cuda_major == 11 ? "libnvrtc.so.11.2" : arena_format(arena, "libnvrtc.so.%d", cuda_major);
+    const char *path = beside(inspection, soname),
+               *directory = path_parent(arena, inspection->candidate->file.path);
     const struct candidate *runtime = inspection->plan->choices[LIBRARY_CUDART].candidate;
-    const char *others[] = {path_join(arena, directory, "../../cuda_nvrtc/lib"), path_join(arena, directory, "../../cu13/lib"),
+    const char *others[] = {path_join(arena, directory, "../../cuda_nvrtc/lib"),
+                            path_join(arena, directory, "../../cu13/lib"),
                             runtime ? path_parent(arena, runtime->file.path) : directory};
     for (size_t i = 0; !path && i < COUNT_OF(others); i++)
         path = os_real_path(arena, inspection->plan->settings.root, path_join(arena, others[i], soname));
@@ -182,11 +192,14 @@ static void add_companions(struct inspection *inspection) {
     struct candidate *candidate = inspection->candidate;
     const struct candidate *blas = inspection->plan->choices[LIBRARY_CUBLAS].candidate;
     const struct candidate *runtime = inspection->plan->choices[LIBRARY_CUDART].candidate;
-    int cuda_major = candidate->library == LIBRARY_CUBLAS ? candidate->cuda.major : runtime ? runtime->cuda.major : 0;
+    int cuda_major = candidate->library == LIBRARY_CUBLAS ? candidate->cuda.major
+                     : runtime                            ? runtime->cuda.major
+                                                          : 0;
     add_nvrtc(inspection, cuda_major);
     for (size_t i = 0; i < candidate->parts.count; i++)
         add_needed_neighbours(inspection, candidate->parts.items[i]);
-    if (candidate->library != LIBRARY_CUDNN || candidate->generation < 800 || !blas || blas->cuda.major != cuda_major)
+    if (candidate->library != LIBRARY_CUDNN || candidate->generation < 800 || !blas ||
+        blas->cuda.major != cuda_major)
         return;
     /* cuDNN 8 opens cuBLAS and cuBLASLt, and 9 only the latter. */
     for (size_t i = 0; i < blas->parts.count - (candidate->generation > 800); i++) {
@@ -198,7 +211,8 @@ static void add_companions(struct inspection *inspection) {
 void inspect_parts(struct plan *plan, struct loader_search *loader, struct candidate *candidate) {
     if (candidate->defect || candidate->parts.count)
         return;
-    struct inspection inspection = {plan, &plan->arena, loader, candidate, details_of(&plan->arena, plan, candidate)};
+    struct inspection inspection = {plan, &plan->arena, loader, candidate,
+                                    details_of(&plan->arena, plan, candidate)};
     if (candidate->library == LIBRARY_CUBLAS)
         add_cublaslt(&inspection);
     if (candidate->library == LIBRARY_CUDNN)

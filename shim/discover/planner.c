@@ -26,7 +26,8 @@ static void search(struct planner *planner) {
     if (planner->has_searched)
         return;
     planner->has_searched = true;
-    planner->loader = (struct loader_search){.arena = &planner->plan.arena, .root = planner->plan.settings.root};
+    planner->loader =
+        (struct loader_search){.arena = &planner->plan.arena, .root = planner->plan.settings.root};
     machine_glance(&planner->plan);
     struct list drivers = planner->plan.candidates[LIBRARY_DRIVER];
     planner->plan.candidates[LIBRARY_DRIVER] = (struct list){0};
@@ -47,7 +48,9 @@ void planner_reconsider(struct planner *planner) {
 }
 
 static bool may_try(struct planner *planner, const struct candidate *candidate, enum trial_kind kind) {
-    struct list files = planner->untouchable.count ? files_to_load(&planner->plan, planner->private_dir, candidate) : (struct list){0};
+    struct list files = planner->untouchable.count
+                            ? files_to_load(&planner->plan, planner->private_dir, candidate)
+                            : (struct list){0};
     for (size_t i = 0; i < files.count; i++)
         for (size_t j = 0; j < planner->untouchable.count; j++)
             if (os_same_file(files.items[i], planner->untouchable.items[j]))
@@ -109,7 +112,8 @@ static struct list *ranked(struct planner *planner, enum library library) {
 /* Orders the candidates that stand level with the one at `start`, and gives the end of that group. */
 static size_t break_tie(struct planner *planner, struct list *candidates, size_t start) {
     size_t end = start + 1;
-    while (end < candidates->count && compare_standing(&planner->plan, candidates->items[start], candidates->items[end]) == 0)
+    while (end < candidates->count &&
+           compare_standing(&planner->plan, candidates->items[start], candidates->items[end]) == 0)
         end++;
     /* The names of a wheel's files do not hold their version. */
     for (size_t i = start; end - start > 1 && i < end; i++)
@@ -158,7 +162,8 @@ static const struct diagnostic *why_none(struct plan *plan, enum library library
         machine_examine(plan);
         return explain_missing_driver(&plan->arena, plan);
     }
-    const struct abi_generation *wanted = abi_generation(library, requested_generation(&plan->request, library));
+    const struct abi_generation *wanted =
+        abi_generation(library, requested_generation(&plan->request, library));
     return DIAGNOSE(&plan->arena, CODE_LIBRARY_NOT_FOUND, .name = wanted ? wanted->soname : NULL,
                     .library = library_title(library), .install = install_for(&plan->arena, plan, library));
 }
@@ -171,9 +176,10 @@ static enum backend fallback(struct planner *planner) {
     struct part part = {.path = module};
     const struct diagnostic *defect = read_part(&plan->arena, (struct details){0}, &part, LIBRARY_COUNT);
     if (defect)
-        plan->obstacle = DIAGNOSE(&plan->arena, CODE_CPU_MODULE_MISSING,
-                                  .detail = os_exists(module) ? defect->message
-                                                              : arena_format(&plan->arena, "%s is missing.", module));
+        plan->obstacle =
+            DIAGNOSE(&plan->arena, CODE_CPU_MODULE_MISSING,
+                     .detail = os_exists(module) ? defect->message
+                                                 : arena_format(&plan->arena, "%s is missing.", module));
     return defect ? BACKEND_NONE : BACKEND_CPU;
 }
 
@@ -223,7 +229,8 @@ static struct candidate *choose_driver(struct planner *planner, bool may_start_d
             if (!passes_trial(planner, driver, TRIAL_LOAD) ||
                 (!any_will_do && driver->cuda.parts && !driver_runs(driver->cuda, plan->request.cuda)))
                 continue;
-            if (driver->start.end == TRIAL_NOT_RUN && may_start_driver && is_last_hope(planner, drivers, driver))
+            if (driver->start.end == TRIAL_NOT_RUN && may_start_driver &&
+                is_last_hope(planner, drivers, driver))
                 return driver;
             if (!passes_trial(planner, driver, TRIAL_START))
                 continue;
@@ -244,19 +251,22 @@ static const struct diagnostic *explain_bridge(struct plan *plan, const struct c
     if (abi_same_soname(library, wanted, chosen->generation))
         return NULL;
     struct details details = details_of(arena, plan, chosen);
-    details.needed = version_string(arena, library == LIBRARY_CUDNN ? plan->request.cudnn : plan->request.cuda);
-    details.install = install_command(arena, library, library == LIBRARY_CUDNN ? chosen->cuda : plan->request.cuda,
-                                      plan->request.cudnn);
+    details.needed =
+        version_string(arena, library == LIBRARY_CUDNN ? plan->request.cudnn : plan->request.cuda);
+    details.install = install_command(
+        arena, library, library == LIBRARY_CUDNN ? chosen->cuda : plan->request.cuda, plan->request.cudnn);
     const struct candidate *own = plan->candidates[library].items[0];
     if (own->rejection && abi_same_soname(library, wanted, own->generation))
-        details.detail = arena_format(arena, " %s [%s]", own->rejection->message, catalogue[own->rejection->code].code);
+        details.detail =
+            arena_format(arena, " %s [%s]", own->rejection->message, catalogue[own->rejection->code].code);
     return diagnose(arena, CODE_BRIDGED, details);
 }
 
 static const struct diagnostic *kernels_beyond_driver(struct planner *planner) {
     struct plan *plan = &planner->plan;
     const struct candidate *driver = plan->started_driver;
-    if (!planner->kernel_needs || !driver->cuda.parts || version_compare(driver->cuda, plan->request.cuda) > 0)
+    if (!planner->kernel_needs || !driver->cuda.parts ||
+        version_compare(driver->cuda, plan->request.cuda) > 0)
         return NULL;
     struct version needed = planner->kernel_needs(&driver->start.gpus).compiler;
     if (version_compare(needed, driver->cuda) <= 0)
@@ -282,7 +292,7 @@ static void choose_library(struct planner *planner, enum library library) {
     if (plan->choices[library].backend != BACKEND_UNDECIDED)
         return;
     struct candidate *best = best_library(planner, library);
-    const struct diagnostic *why = !best                        ? why_none(plan, library)
+    const struct diagnostic *why = !best                       ? why_none(plan, library)
                                    : library == LIBRARY_CUDART ? kernels_beyond_driver(planner)
                                                                : NULL;
     if (why)
@@ -309,7 +319,8 @@ struct candidate *planner_choose(struct planner *planner, enum library library, 
         choose_library(planner, LIBRARY_CUBLAS);
     choose_library(planner, library);
     /* The CPU can serve one library only through a working runtime. */
-    if (plan->choices[LIBRARY_CUDART].backend == BACKEND_NONE && plan->choices[library].backend == BACKEND_CPU)
+    if (plan->choices[LIBRARY_CUDART].backend == BACKEND_NONE &&
+        plan->choices[library].backend == BACKEND_CPU)
         plan->choices[library].backend = BACKEND_NONE;
     return NULL;
 }

@@ -16,11 +16,11 @@ struct planner {
     struct plan plan;
     struct program program;
     struct loader_search loader;
-    const char *private_dir;                                 /* lib/cudashim */
+    const char *private_dir;                                      /* lib/cudashim */
     struct kernel_needs (*kernel_needs)(const struct list *gpus); /* may be NULL */
-    struct list untouchable; /* paths that no trial may load */
-    bool runtime_is_own;     /* the program brings its cudart, or needs none */
-    bool assumes_gpu;        /* the CPU could not stand in anyway, so the driver is not started to find out */
+    struct list untouchable;                                      /* paths that no trial may load */
+    bool runtime_is_own; /* the program brings its cudart, or needs none */
+    bool assumes_gpu;    /* the CPU could not stand in anyway, so the driver is not started to find out */
     bool has_searched;
     bool is_committed; /* the program has been given a GPU library, so memory lives there for good */
 };

@@ -20,8 +20,9 @@ bool is_drop_in(const struct module *module) {
 }
 
 bool is_uncovered_soname(const char *soname) {
-    static const char *const prefixes[] = {"libcufft.", "libcufftw.", "libcusolver", "libcusparse", "libcutensor",
-                                           "libnccl.",  "libnpp",     "libnvinfer",  "libnvjpeg"};
+    static const char *const prefixes[] = {"libcufft.",   "libcufftw.",  "libcusolver",
+                                           "libcusparse", "libcutensor", "libnccl.",
+                                           "libnpp",      "libnvinfer",  "libnvjpeg"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (starts_with(soname, prefixes[i]))
             return true;
@@ -57,7 +58,8 @@ static void read_imports(const char *path, struct suspects *suspects) {
         !elf_read_symbols(&arena, &elf, &symbols))
         symbols.count = 0;
     for (size_t i = 0; i < symbols.count; i++) {
-        const struct abi_symbol *symbol = symbols.items[i].is_defined ? NULL : abi_find(symbols.items[i].name);
+        const struct abi_symbol *symbol =
+            symbols.items[i].is_defined ? NULL : abi_find(symbols.items[i].name);
         if (symbol && symbol->library == LIBRARY_CUDART)
             narrow(&suspects->cuda, symbol->generations);
         if (symbol && symbol->library == LIBRARY_CUDNN)
@@ -70,8 +72,10 @@ static void read_imports(const char *path, struct suspects *suspects) {
 
 /* The first module's generation counts, and within it the highest minor. */
 static void add_evidence(struct version *request, struct version noted, bool is_cuda) {
-    bool same = is_cuda ? generation_of_cuda(*request) == generation_of_cuda(noted) : request->major == noted.major;
-    if (noted.parts && (!request->parts || (same && version_compare(noted, *request) >= 0 && noted.parts > 1)))
+    bool same =
+        is_cuda ? generation_of_cuda(*request) == generation_of_cuda(noted) : request->major == noted.major;
+    if (noted.parts &&
+        (!request->parts || (same && version_compare(noted, *request) >= 0 && noted.parts > 1)))
         *request = noted;
 }
 

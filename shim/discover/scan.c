@@ -9,15 +9,18 @@ const char *version_in_name(const char *name, const char *stem) {
     if (strncmp(name, stem, length) != 0 || !starts_with(name + length, ".so"))
         return NULL;
     const char *rest = name + length + 3;
-    return rest[strspn(rest, ".0123456789")] == '\0' && (rest[0] == '.' || !rest[0]) ? rest + (rest[0] == '.') : NULL;
+    return rest[strspn(rest, ".0123456789")] == '\0' && (rest[0] == '.' || !rest[0]) ? rest + (rest[0] == '.')
+                                                                                     : NULL;
 }
 
 static const char *identity_of(struct arena *arena, const struct file_info *info) {
-    return arena_format(arena, "%llx:%llx", (unsigned long long)info->device, (unsigned long long)info->inode);
+    return arena_format(arena, "%llx:%llx", (unsigned long long)info->device,
+                        (unsigned long long)info->inode);
 }
 
 void scan_file(struct scan *scan, const char *path) {
-    static const char *const stems[LIBRARY_COUNT] = {"libcuda", "libcudart", "libcublas", NULL, "libcudnn", "libcurand"};
+    static const char *const stems[LIBRARY_COUNT] = {"libcuda", "libcudart", "libcublas",
+                                                     NULL,      "libcudnn",  "libcurand"};
     struct arena *arena = &scan->plan->arena;
     int library = 0;
     while (library < LIBRARY_COUNT && !(stems[library] && version_in_name(base_name(path), stems[library])))
@@ -78,7 +81,8 @@ void scan_matching(struct scan *scan, const char *directory, const char *pattern
     const char *parent = path_join(arena, directory, arena_slice(arena, pattern, start - pattern));
     if (*scan->plan->settings.root)
         parent = os_real_path(arena, scan->plan->settings.root, parent);
-    struct list names = parent ? os_list_directory(arena, parent, arena_slice(arena, start, end - start)) : (struct list){0};
+    struct list names =
+        parent ? os_list_directory(arena, parent, arena_slice(arena, start, end - start)) : (struct list){0};
     for (size_t i = 0; i < names.count; i++)
         scan_matching(scan, path_join(arena, parent, names.items[i]), end + (*end == '/'), visit);
 }

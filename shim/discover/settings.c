@@ -90,7 +90,8 @@ static const struct {
 } variables[SETTING_COUNT] = {
     {"SHIM_CUDA_PATH", NULL, read_cuda_path},
     {"SHIM_BACKEND", "auto, gpu or cpu", read_backend},
-    {"SHIM_SEARCH", "a comma list of override, loaded, program, environment, python, conda and system", read_search},
+    {"SHIM_SEARCH", "a comma list of override, loaded, program, environment, python, conda and system",
+     read_search},
     {"SHIM_LOG", "off, warn, info or debug", read_log},
     {"SHIM_CACHE_DIR", NULL, read_cache_dir},
     {"SHIM_CPU_THREADS", "a number from 1 to 1024", read_threads},

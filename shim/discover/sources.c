@@ -74,7 +74,8 @@ static void scan_program(struct scan *scan) {
             continue;
         struct list directories = {0};
         list_add(arena, &directories, path_parent(arena, module->path));
-        add_run_path(scan->loader, &directories, module->runpath ? module->runpath : module->rpath, module->path);
+        add_run_path(scan->loader, &directories, module->runpath ? module->runpath : module->rpath,
+                     module->path);
         for (size_t j = 0; j < directories.count; j++, scan->rank++)
             scan_directory(scan, directories.items[j]);
     }
@@ -179,7 +180,8 @@ static void scan_system(struct scan *scan) {
     const struct list *cache = loader_cache(scan->loader);
     for (size_t i = 0; i < cache->count; i++) {
         const struct loader_cache_entry *entry = cache->items[i];
-        const char *path = starts_with(entry->name, "libcu") ? arena_format(arena, "%s%s", root, entry->path) : NULL;
+        const char *path =
+            starts_with(entry->name, "libcu") ? arena_format(arena, "%s%s", root, entry->path) : NULL;
         if (path && os_real_path(arena, root, path)) /* The cache outlives what was uninstalled. */
             scan_file(scan, path);
     }
@@ -192,7 +194,8 @@ static void scan_system(struct scan *scan) {
     scan_matching(scan, top, "usr/local/cuda*/compat/lib.real", scan_directory);
 }
 
-static void keep_only(struct list *candidates, bool (*keep)(const struct candidate *, const void *), const void *how) {
+static void keep_only(struct list *candidates, bool (*keep)(const struct candidate *, const void *),
+                      const void *how) {
     size_t kept = 0;
     for (size_t i = 0; i < candidates->count; i++)
         if (keep(candidates->items[i], how))

@@ -17,7 +17,8 @@ struct list files_to_load(struct plan *plan, const char *private_dir, const stru
     struct list files = {0};
     if (driver && candidate->library != LIBRARY_DRIVER)
         list_add(arena, &files, driver->file.path);
-    /* cuDNN 7 and 8 ask for libcuda.so, a name that only development packages have. The alias answers to it. */
+    /* cuDNN 7 and 8 ask for libcuda.so, a name that only development packages have. The alias answers to it.
+     */
     const char *alias = path_join(arena, private_dir, "libcudashim_alias.so");
     if (driver && candidate->library == LIBRARY_CUDNN && candidate->generation < 900 &&
         strcmp(driver->file.soname, "libcuda.so.1") == 0 && os_exists(alias))
@@ -43,8 +44,11 @@ static void read_line(struct arena *arena, struct trial *trial, const char *key,
     static const struct {
         const char *key;
         enum trial_end end;
-    } ends[] = {{"passed", TRIAL_PASSED}, {"unloadable", TRIAL_UNLOADABLE}, {"crashed", TRIAL_CRASHED},
-                {"timeout", TRIAL_TIMED_OUT}, {"impossible", TRIAL_IMPOSSIBLE}};
+    } ends[] = {{"passed", TRIAL_PASSED},
+                {"unloadable", TRIAL_UNLOADABLE},
+                {"crashed", TRIAL_CRASHED},
+                {"timeout", TRIAL_TIMED_OUT},
+                {"impossible", TRIAL_IMPOSSIBLE}};
     for (size_t i = 0; i < COUNT_OF(ends); i++)
         if (strcmp(key, ends[i].key) == 0) {
             trial->end = ends[i].end;
@@ -97,7 +101,8 @@ void trial_record(struct plan *plan, struct candidate *candidate, enum trial_kin
     for (size_t i = 0; i < each.count; i++) {
         const char *line = each.items[i];
         size_t length = strcspn(line, " ");
-        read_line(&plan->arena, trial, arena_slice(&plan->arena, line, length), line + length + (line[length] == ' '));
+        read_line(&plan->arena, trial, arena_slice(&plan->arena, line, length),
+                  line + length + (line[length] == ' '));
     }
     learn_versions(candidate, trial);
 }
@@ -109,7 +114,8 @@ static const char *search_path(struct plan *plan) {
     struct list directories = {0};
     struct text text = {0};
     if (program && !program->runpath && !os_is_privileged())
-        add_run_path(&(struct loader_search){.arena = arena, .root = ""}, &directories, program->rpath, program->path);
+        add_run_path(&(struct loader_search){.arena = arena, .root = ""}, &directories, program->rpath,
+                     program->path);
     const char *variable = os_variable("LD_LIBRARY_PATH");
     if (variable && *variable)
         list_add(arena, &directories, variable);
@@ -123,9 +129,9 @@ static void add_identity(struct text *key, const char *path) {
     struct file_info info;
     os_file_info(path, &info);
     text_add_json(key, path);
-    text_format(key, " %llx %llx %llx %llx %llx\n", (unsigned long long)info.device, (unsigned long long)info.inode,
-                (unsigned long long)info.size, (unsigned long long)info.modified_ns,
-                (unsigned long long)info.changed_ns);
+    text_format(key, " %llx %llx %llx %llx %llx\n", (unsigned long long)info.device,
+                (unsigned long long)info.inode, (unsigned long long)info.size,
+                (unsigned long long)info.modified_ns, (unsigned long long)info.changed_ns);
 }
 
 /* All that the outcome may depend on: the helper, the files, and where else the loader looks. */
@@ -137,7 +143,8 @@ static const char *cache_key(struct plan *plan, const char *const *arguments, co
     add_identity(&key, "/etc/ld.so.cache");
     for (size_t i = 0; i < files->count; i++)
         add_identity(&key, files->items[i]);
-    struct list directories = split(&plan->arena, strchr(loader_path, '=') ? strchr(loader_path, '=') + 1 : "", ":;");
+    struct list directories =
+        split(&plan->arena, strchr(loader_path, '=') ? strchr(loader_path, '=') + 1 : "", ":;");
     for (size_t i = 0; i < directories.count; i++) {
         struct list parts = os_list_directory(&plan->arena, directories.items[i], "libcudnn*");
         text_add_json(&key, directories.items[i]);
@@ -151,7 +158,8 @@ static const char *cache_key(struct plan *plan, const char *const *arguments, co
     return arena_take(&plan->arena, &key);
 }
 
-void trial_run(struct plan *plan, const char *private_dir, struct candidate *candidate, enum trial_kind kind) {
+void trial_run(struct plan *plan, const char *private_dir, struct candidate *candidate,
+               enum trial_kind kind) {
     struct arena *arena = &plan->arena;
     struct trial *trial = kind == TRIAL_LOAD ? &candidate->load : &candidate->start;
     struct list files = files_to_load(plan, private_dir, candidate), arguments = {0};

@@ -42,8 +42,8 @@ bool os_exists(const char *path) {
 
 bool os_same_file(const char *first, const char *second) {
     struct file_info one, other;
-    return os_file_info(first, &one) == 0 && os_file_info(second, &other) == 0 && one.device == other.device &&
-           one.inode == other.inode;
+    return os_file_info(first, &one) == 0 && os_file_info(second, &other) == 0 &&
+           one.device == other.device && one.inode == other.inode;
 }
 
 const char *os_error_text(struct arena *arena, int error) {

@@ -32,7 +32,8 @@ int os_open(const char *path, struct file *file); /* regular files only */
 bool os_read_at(const struct file *file, uint64_t offset, void *buffer, size_t size);
 void os_close(struct file *file);
 
-/* At most `limit` bytes with a NUL after them, also from /proc; NULL if it cannot be read. `size` may be NULL. */
+/* At most `limit` bytes with a NUL after them, also from /proc; NULL if it cannot be read. `size` may be
+ * NULL. */
 const char *os_read_file(struct arena *arena, const char *path, size_t limit, size_t *size);
 
 /* Readers see the old content or the new, never a part. Creates private directories as needed. */

@@ -36,7 +36,8 @@ static void read_notes(const char *notes, size_t size, size_t alignment, struct 
     }
 }
 
-static void read_dynamic(struct arena *arena, const ElfW(Dyn) * dynamic, ElfW(Addr) base, struct module *module) {
+static void read_dynamic(struct arena *arena, const ElfW(Dyn) * dynamic, ElfW(Addr) base,
+                         struct module *module) {
     const char *strings = NULL;
     for (const ElfW(Dyn) *entry = dynamic; entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == DT_STRTAB) /* The loader relocates it, except in read-only tables. */
@@ -46,7 +47,9 @@ static void read_dynamic(struct arena *arena, const ElfW(Dyn) * dynamic, ElfW(Ad
         case DT_SONAME: module->soname = arena_copy(arena, strings + entry->d_un.d_val); break;
         case DT_RPATH: module->rpath = arena_copy(arena, strings + entry->d_un.d_val); break;
         case DT_RUNPATH: module->runpath = arena_copy(arena, strings + entry->d_un.d_val); break;
-        case DT_NEEDED: list_add(arena, &module->needed, arena_copy(arena, strings + entry->d_un.d_val)); break;
+        case DT_NEEDED:
+            list_add(arena, &module->needed, arena_copy(arena, strings + entry->d_un.d_val));
+            break;
         default: break;
         }
     }

@@ -49,7 +49,8 @@ static int cgroup_cpus(struct arena *arena) {
     const char *own = groups ? strstr(groups, "0::/") : NULL;
     /* Every ancestor's quota applies too. */
     for (const char *group = own ? arena_slice(arena, own + 3, strcspn(own + 3, "\n")) : "/";;) {
-        const char *limit = os_read_file(arena, arena_format(arena, "/sys/fs/cgroup%s/cpu.max", group), 64, NULL);
+        const char *limit =
+            os_read_file(arena, arena_format(arena, "/sys/fs/cgroup%s/cpu.max", group), 64, NULL);
         int allowed = quota_cpus(limit, limit ? strchr(limit, ' ') : NULL);
         cpus = allowed < cpus ? allowed : cpus;
         if (strlen(group) <= 1)
@@ -110,11 +111,13 @@ static pid_t start(const char *const *arguments, char **environment, int output)
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
     pid_t child = 0;
-    int error = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) ||
-                posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO) ||
-                posix_spawn(&child, arguments[0], &actions, &attributes, (char *const *)arguments, environment);
+    int error =
+        posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) ||
+        posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO) ||
+        posix_spawn(&child, arguments[0], &actions, &attributes, (char *const *)arguments, environment);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return error ? -1 : child;

@@ -19,8 +19,8 @@ bool os_address_space_is_limited(void);
 void os_write_error(const char *text);
 
 /* Runs arguments[0] with this environment changed by `variables` (NAME=VALUE; both lists end in NULL), and
- * collects its output up to the line `last_line`, its exit, or `seconds` of silence, after which it is killed.
- * It needs no exit status, which the host may have taken. False: it could not be started. */
+ * collects its output up to the line `last_line`, its exit, or `seconds` of silence, after which it is
+ * killed. It needs no exit status, which the host may have taken. False: it could not be started. */
 bool os_run_helper(struct arena *arena, const char *const *arguments, const char *const *variables,
                    const char *last_line, int seconds, struct text *output);
 

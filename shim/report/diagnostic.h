@@ -17,7 +17,8 @@ extern const struct catalogue_entry catalogue[];
 
 /* What the templates can mention. One that is NULL reads as "unknown", except `detail`, which is left out. */
 struct details {
-    const char *path, *directory, *library, *version, *name, *found, *needed, *status, *other, *detail, *install;
+    const char *path, *directory, *library, *version, *name, *found, *needed, *status, *other, *detail,
+        *install;
 };
 
 /* The texts hold paths as they are: whoever shows them escapes them. */

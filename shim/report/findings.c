@@ -44,7 +44,8 @@ struct list plan_findings(struct arena *arena, const struct plan *plan) {
         add_finding(arena, &findings, plan->warnings.items[i], SEVERITY_WARNING, NULL);
     for (int library = 0; library < LIBRARY_COUNT; library++)
         for (size_t i = 0; i < plan->candidates[library].count; i++) {
-            const struct diagnostic *rejection = ((const struct candidate *)plan->candidates[library].items[i])->rejection;
+            const struct diagnostic *rejection =
+                ((const struct candidate *)plan->candidates[library].items[i])->rejection;
             if (rejection != plan->choices[library].cause)
                 add_finding(arena, &findings, rejection, SEVERITY_INFO, abi_libraries[library].name);
         }

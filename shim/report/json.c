@@ -25,13 +25,17 @@ static void add_file(struct text *text, const struct part *file) {
     add_strings_json(text, &file->needed);
 }
 
-static void add_candidate(struct text *text, struct arena *arena, const struct candidate *candidate, bool chosen) {
+static void add_candidate(struct text *text, struct arena *arena, const struct candidate *candidate,
+                          bool chosen) {
     add_file(text, &candidate->file);
     add_member(text, "found_as", candidate->found_as);
     add_member(text, "source", source_names[candidate->source]);
-    add_member(text, "version", candidate->library == LIBRARY_DRIVER ? candidate->release : version_string(arena, candidate->version));
+    add_member(text, "version",
+               candidate->library == LIBRARY_DRIVER ? candidate->release
+                                                    : version_string(arena, candidate->version));
     add_member(text, "cuda", version_string(arena, candidate->cuda));
-    text_format(text, ", \"accepted\": %s, \"chosen\": %s", candidate->rejection ? "false" : "true", chosen ? "true" : "false");
+    text_format(text, ", \"accepted\": %s, \"chosen\": %s", candidate->rejection ? "false" : "true",
+                chosen ? "true" : "false");
     add_member(text, "code", candidate->rejection ? catalogue[candidate->rejection->code].code : NULL);
     text_add(text, ", \"parts\": [");
     for (size_t i = 0; i + 1 < candidate->parts.count; i++) {
@@ -42,11 +46,12 @@ static void add_candidate(struct text *text, struct arena *arena, const struct c
     text_add(text, "]}");
 }
 
-static void add_library(struct text *text, struct arena *arena, const struct plan *plan, enum library library) {
+static void add_library(struct text *text, struct arena *arena, const struct plan *plan,
+                        enum library library) {
     const struct choice *choice = &plan->choices[chosen_with(library)];
     const struct part *file = serving_file(plan, library);
-    const char *version = !file                       ? NULL
-                          : library != LIBRARY_DRIVER ? version_string(arena, choice->candidate->version)
+    const char *version = !file                        ? NULL
+                          : library != LIBRARY_DRIVER  ? version_string(arena, choice->candidate->version)
                           : choice->candidate->release ? choice->candidate->release
                                                        : version_string(arena, choice->candidate->cuda);
     text_format(text, "    \"%s\": {\"backend\": \"%s\"", abi_libraries[library].name,
@@ -57,7 +62,8 @@ static void add_library(struct text *text, struct arena *arena, const struct pla
     text_add(text, ", \"candidates\": [");
     for (size_t i = 0; i < plan->candidates[library].count; i++) {
         text_add(text, i ? ",\n      " : "\n      ");
-        add_candidate(text, arena, plan->candidates[library].items[i], plan->candidates[library].items[i] == choice->candidate);
+        add_candidate(text, arena, plan->candidates[library].items[i],
+                      plan->candidates[library].items[i] == choice->candidate);
     }
     text_add(text, "]}");
 }
@@ -80,7 +86,8 @@ void add_findings_json(struct text *text, const struct list *findings) {
 
 void report_json(struct text *text, const struct plan *plan) {
     struct arena arena = {0};
-    text_format(text, "{\n  \"schema\": 1,\n  \"backend\": \"%s\",\n  \"built_for\": {\"cuda\": ", backend_name(overall_backend(plan)));
+    text_format(text, "{\n  \"schema\": 1,\n  \"backend\": \"%s\",\n  \"built_for\": {\"cuda\": ",
+                backend_name(overall_backend(plan)));
     text_add_json(text, version_string(&arena, plan->request.cuda));
     add_member(text, "cudnn", version_string(&arena, plan->request.cudnn));
     text_add(text, "},\n  \"kernel_driver\": ");
@@ -88,7 +95,8 @@ void report_json(struct text *text, const struct plan *plan) {
     text_add(text, ",\n  \"gpus\": [");
     for (size_t i = 0; plan->started_driver && i < plan->started_driver->start.gpus.count; i++) {
         const struct gpu *gpu = plan->started_driver->start.gpus.items[i];
-        text_format(text, "%s{\"capability\": \"%d.%d\"", i ? ", " : "", gpu->capability / 10, gpu->capability % 10);
+        text_format(text, "%s{\"capability\": \"%d.%d\"", i ? ", " : "", gpu->capability / 10,
+                    gpu->capability % 10);
         add_member(text, "name", gpu->name);
         text_add(text, "}");
     }

@@ -13,7 +13,8 @@ const char *library_title(enum library library) {
     return titles[library];
 }
 
-const char *install_command(struct arena *arena, enum library library, struct version cuda, struct version cudnn) {
+const char *install_command(struct arena *arena, enum library library, struct version cuda,
+                            struct version cudnn) {
     static const char *const packages[] = {NULL, "cuda-runtime", "cublas", "cublas", "cudnn", "curand"};
     if (library == LIBRARY_DRIVER)
         return "the NVIDIA driver, from your distribution's packages";

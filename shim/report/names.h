@@ -10,6 +10,7 @@ const char *backend_name(enum backend backend);
 const char *library_title(enum library library); /* "cuBLAS" */
 
 /* How to install a library for a CUDA major version; for cuDNN, of the given version or a newer minor. */
-const char *install_command(struct arena *arena, enum library library, struct version cuda, struct version cudnn);
+const char *install_command(struct arena *arena, enum library library, struct version cuda,
+                            struct version cudnn);
 
 #endif

@@ -4,14 +4,16 @@
 
 enum { MOST_OTHERS_SHOWN = 2, MOST_GPUS_SHOWN = 2 };
 
-static void add_coloured(struct text *text, enum severity severity, const char *words, struct text_style style) {
+static void add_coloured(struct text *text, enum severity severity, const char *words,
+                         struct text_style style) {
     static const char *const colours[] = {"\033[1;32m", "\033[1;33m", "\033[1;31m"};
     text_add(text, style.colour ? colours[severity] : "");
     text_add_printable(text, words);
     text_add(text, style.colour ? "\033[0m" : "");
 }
 
-void add_verdict_text(struct text *text, enum severity severity, const char *verdict, struct text_style style) {
+void add_verdict_text(struct text *text, enum severity severity, const char *verdict,
+                      struct text_style style) {
     add_coloured(text, severity, verdict, style);
     text_add(text, "\n");
 }
@@ -30,17 +32,28 @@ void add_findings_text(struct text *text, const struct list *findings, struct te
     }
 }
 
-static void add_verdict(struct text *text, struct arena *arena, const struct plan *plan, struct text_style style) {
+static void add_verdict(struct text *text, struct arena *arena, const struct plan *plan,
+                        struct text_style style) {
     enum backend backend = overall_backend(plan);
-    const char *program = arena_format(arena, "A program built for CUDA %s and cuDNN %s",
-                                       version_string(arena, plan->request.cuda), version_string(arena, plan->request.cudnn));
-    bool blas = plan->choices[LIBRARY_CUBLAS].backend == BACKEND_GPU, dnn = plan->choices[LIBRARY_CUDNN].backend == BACKEND_GPU;
-    const char *outcome = backend == BACKEND_GPU   ? "runs on the GPU."
-                          : backend == BACKEND_CPU ? "runs on the CPU."
-                          : backend == BACKEND_NONE ? "finds no device."
-                          : arena_format(arena, "runs on the GPU, %s %s.", plan->settings.wish == WISH_GPU ? "without" : "with the CPU serving",
-                                         blas ? "cuDNN" : dnn ? "cuBLAS" : "cuBLAS and cuDNN");
-    add_verdict_text(text, backend == BACKEND_GPU ? SEVERITY_INFO : backend == BACKEND_NONE ? SEVERITY_ERROR : SEVERITY_WARNING,
+    const char *program =
+        arena_format(arena, "A program built for CUDA %s and cuDNN %s",
+                     version_string(arena, plan->request.cuda), version_string(arena, plan->request.cudnn));
+    bool blas = plan->choices[LIBRARY_CUBLAS].backend == BACKEND_GPU,
+         dnn = plan->choices[LIBRARY_CUDNN].backend == BACKEND_GPU;
+    const char *outcome =
+        backend == BACKEND_GPU   ? "runs on the GPU."
+        : backend == BACKEND_CPU ? "runs on the CPU."
+        : backend == BACKEND_NONE
+            ? "finds no device."
+            : arena_format(arena, "runs on the GPU, %s %s.",
+                           plan->settings.wish == WISH_GPU ? "without" : "with the CPU serving",
+                           blas  ? "cuDNN"
+                           : dnn ? "cuBLAS"
+                                 : "cuBLAS and cuDNN");
+    add_verdict_text(text,
+                     backend == BACKEND_GPU    ? SEVERITY_INFO
+                     : backend == BACKEND_NONE ? SEVERITY_ERROR
+                                               : SEVERITY_WARNING,
                      arena_format(arena, "%s %s", program, outcome), style);
 }
 
@@ -65,7 +78,8 @@ static void add_candidate(struct text *text, struct arena *arena, const struct c
     text_add_printable(text, candidate->file.path);
     text_format(text, " (%s", source_names[candidate->source]);
     if (candidate->cuda.parts && (is_driver || candidate->library == LIBRARY_CUDNN))
-        text_format(text, ", %s CUDA %s", is_driver ? "up to" : "for", version_string(arena, candidate->cuda));
+        text_format(text, ", %s CUDA %s", is_driver ? "up to" : "for",
+                    version_string(arena, candidate->cuda));
     text_add(text, ")");
     if (candidate->rejection)
         text_format(text, " [%s]", catalogue[candidate->rejection->code].code);
@@ -93,7 +107,8 @@ static void add_library(struct text *text, struct arena *arena, const struct pla
         if (candidate == choice->candidate)
             continue;
         if (shown++ == MOST_OTHERS_SHOWN && !style.verbose) {
-            text_format(text, "%11sand %zu more: shimprobe -v\n", "", candidates->count - shown + !choice->candidate);
+            text_format(text, "%11sand %zu more: shimprobe -v\n", "",
+                        candidates->count - shown + !choice->candidate);
             return;
         }
         text_format(text, "%11s%-9s", "", candidate->rejection ? "rejected" : "unused");

@@ -26,7 +26,8 @@ struct text_style {
 
 void report_text(struct text *text, const struct plan *plan, struct text_style style);
 void add_findings_text(struct text *text, const struct list *findings, struct text_style style);
-void add_verdict_text(struct text *text, enum severity severity, const char *verdict, struct text_style style);
+void add_verdict_text(struct text *text, enum severity severity, const char *verdict,
+                      struct text_style style);
 
 void report_json(struct text *text, const struct plan *plan);
 void add_findings_json(struct text *text, const struct list *findings);

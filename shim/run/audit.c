@@ -18,7 +18,8 @@ static struct list winners; /* of struct candidate */
 /* The generation in a name such as libcudart.so.12.4.127. False if it is not NVIDIA's, or has no version. */
 static bool identify(struct arena *arena, const char *name, enum library *library, int *generation) {
     for (const char *end = name + strlen(name); end > name; end--)
-        if ((*end == '.' || *end == '\0') && identify_soname(arena_slice(arena, name, end - name), library, generation))
+        if ((*end == '.' || *end == '\0') &&
+            identify_soname(arena_slice(arena, name, end - name), library, generation))
             return true;
     *library = LIBRARY_CUDART;
     *generation = 1100; /* whose SONAME, .so.11.0, is no prefix of its file names */
@@ -39,7 +40,8 @@ static const char *part_of_a_winner(struct arena *arena, const char *name) {
                 return part->path;
         }
         for (size_t j = 0; j < winner->companions.count; j++)
-            if (starts_with(arena_format(arena, "%s.", base_name(winner->companions.items[j])), arena_format(arena, "%s.", name)))
+            if (starts_with(arena_format(arena, "%s.", base_name(winner->companions.items[j])),
+                            arena_format(arena, "%s.", name)))
                 return winner->companions.items[j];
     }
     return NULL;
@@ -49,7 +51,8 @@ static void learn_from_name(const char *soname) {
     enum library library = LIBRARY_DRIVER;
     int generation = 0;
     planner.assumes_gpu |= is_uncovered_soname(soname);
-    if (identify_soname(soname, &library, &generation) && library == LIBRARY_CUDART && planner.runtime_is_own) {
+    if (identify_soname(soname, &library, &generation) && library == LIBRARY_CUDART &&
+        planner.runtime_is_own) {
         planner.runtime_is_own = false;
         planner.plan.request.cuda = version_of_generation(generation);
     }
@@ -67,12 +70,15 @@ static void describe_request(enum library library, int generation) {
     }
     planner.runtime_is_own &= library != LIBRARY_CUDART;
     planner.program.uses_runtime = !planner.runtime_is_own;
-    if (library != LIBRARY_DRIVER && !abi_same_soname(library, generation, requested_generation(&plan->request, library)))
-        *(library == LIBRARY_CUDNN ? &plan->request.cudnn : &plan->request.cuda) = version_of_generation(generation);
+    if (library != LIBRARY_DRIVER &&
+        !abi_same_soname(library, generation, requested_generation(&plan->request, library)))
+        *(library == LIBRARY_CUDNN ? &plan->request.cudnn : &plan->request.cuda) =
+            version_of_generation(generation);
 }
 
 /* The real library's path, or NULL. */
-static const char *choose(const struct link_map *requester, const char *request, enum library library, int generation) {
+static const char *choose(const struct link_map *requester, const char *request, enum library library,
+                          int generation) {
     struct plan *plan = &planner.plan;
     struct module *asking = NULL, *asked_for = arena_alloc(&plan->arena, sizeof *asked_for);
     planner_reconsider(&planner);
@@ -80,7 +86,8 @@ static const char *choose(const struct link_map *requester, const char *request,
     if (!asking || !asked_for)
         return NULL;
     /* What the requester would have found counts as the program's own. */
-    *asked_for = (struct module){.path = request[0] == '/' ? request : asking->path, .soname = "", .needs_shim = true};
+    *asked_for =
+        (struct module){.path = request[0] == '/' ? request : asking->path, .soname = "", .needs_shim = true};
     if (request[0] != '/') {
         asked_for->rpath = asking->rpath;
         asked_for->runpath = asking->runpath;
@@ -123,9 +130,11 @@ unsigned la_version(unsigned version) {
 char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
     if (flag != LA_SER_ORIG || !(starts_with(base_name(name), "libcu") || starts_with(name, "libnvrtc")))
         return (char *)name;
-    uselocale(LC_GLOBAL_LOCALE); /* The program's libc made this thread, so ours has no ctype tables on it yet. */
+    uselocale(
+        LC_GLOBAL_LOCALE); /* The program's libc made this thread, so ours has no ctype tables on it yet. */
     struct arena scratch = {0};
-    const char *answer = redirect(&scratch, name, (const struct link_map *)*cookie); /* NOLINT(performance-no-int-to-ptr) */
+    const char *answer =
+        redirect(&scratch, name, (const struct link_map *)*cookie); /* NOLINT(performance-no-int-to-ptr) */
     arena_free(&scratch);
     return (char *)answer;
 }

@@ -21,8 +21,8 @@ static const char *nouveau_hint(const struct machine *machine) {
 const struct diagnostic *explain_missing_driver(struct arena *arena, const struct plan *plan) {
     const struct machine *machine = &plan->machine;
     const char *capabilities = machine->driver_capabilities;
-    if (machine->in_container && machine->has_control_device && capabilities && !strstr(capabilities, "compute") &&
-        !strstr(capabilities, "all"))
+    if (machine->in_container && machine->has_control_device && capabilities &&
+        !strstr(capabilities, "compute") && !strstr(capabilities, "all"))
         return DIAGNOSE(arena, CODE_CONTAINER_WITHOUT_COMPUTE, .found = capabilities);
     if (machine->in_container && !machine->has_control_device && machine->pci != PCI_NO_NVIDIA)
         return DIAGNOSE(arena, CODE_CONTAINER_WITHOUT_GPU, .detail = "It has no driver (libcuda.so.1)");
@@ -44,12 +44,14 @@ static enum code cause_in_status(const struct machine *machine, int status, stru
         return CODE_FORK_AFTER_INIT;
     }
     if (status == OUT_OF_MEMORY) {
-        details->detail = machine->has_asan               ? "AddressSanitizer's shadow gap is probably in the way"
-                          : machine->limits_address_space ? "ulimit -v is set, and is probably too low"
-                                                          : "AddressSanitizer or ulimit -v is the usual cause";
-        details->other = machine->has_asan               ? "export ASAN_OPTIONS=protect_shadow_gap=0"
-                         : machine->limits_address_space ? "ulimit -v unlimited"
-                                                         : "ulimit -v unlimited; export ASAN_OPTIONS=protect_shadow_gap=0";
+        details->detail = machine->has_asan ? "AddressSanitizer's shadow gap is probably in the way"
+                          : machine->limits_address_space
+                              ? "ulimit -v is set, and is probably too low"
+                              : "AddressSanitizer or ulimit -v is the usual cause";
+        details->other = machine->has_asan ? "export ASAN_OPTIONS=protect_shadow_gap=0"
+                         : machine->limits_address_space
+                             ? "ulimit -v unlimited"
+                             : "ulimit -v unlimited; export ASAN_OPTIONS=protect_shadow_gap=0";
         return CODE_ADDRESS_SPACE;
     }
     if (status == SYSTEM_NOT_READY)
@@ -61,7 +63,8 @@ static enum code cause_in_status(const struct machine *machine, int status, stru
 
 static enum code cause_in_machine(const struct machine *machine, const struct candidate *driver, int status,
                                   struct details *details) {
-    bool differs = machine->kernel_driver && driver->release && strcmp(machine->kernel_driver, driver->release) != 0;
+    bool differs =
+        machine->kernel_driver && driver->release && strcmp(machine->kernel_driver, driver->release) != 0;
     bool finds_none = status == NO_DEVICE || status == INVALID_DEVICE;
     if (driver->is_compat && (status == COMPAT_NOT_SUPPORTED || status == DRIVER_MISMATCH))
         return CODE_FORWARD_COMPATIBILITY_UNSUPPORTED;

@@ -51,7 +51,8 @@ struct details details_of(struct arena *arena, const struct plan *plan, const st
     };
 }
 
-const struct diagnostic *explain_loader_error(struct arena *arena, struct details details, const char *error) {
+const struct diagnostic *explain_loader_error(struct arena *arena, struct details details,
+                                              const char *error) {
     const char *end = strstr(error, ": cannot open shared object file: No such file");
     details.detail = error;
     if (!end || memchr(error, '/', end - error))
@@ -63,8 +64,9 @@ const struct diagnostic *explain_loader_error(struct arena *arena, struct detail
 static void judge_failed_step(struct hearing *hearing, const struct trial *trial) {
     const struct candidate *candidate = hearing->candidate;
     int status = trial->status;
-    bool stub = candidate->library == LIBRARY_CUBLAS ? status == CUBLAS_STUB || status == CUBLASLT_STUB
-                                                     : candidate->library == LIBRARY_DRIVER && status == DRIVER_STUB;
+    bool stub = candidate->library == LIBRARY_CUBLAS
+                    ? status == CUBLAS_STUB || status == CUBLASLT_STUB
+                    : candidate->library == LIBRARY_DRIVER && status == DRIVER_STUB;
     const char *number = arena_format(hearing->arena, "%d", status);
     if (stub)
         FIND(rejection, CODE_STUB_LIBRARY, 0);
@@ -83,7 +85,8 @@ static void judge_failed_step(struct hearing *hearing, const struct trial *trial
 static void judge_trial(struct hearing *hearing, const struct trial *trial) {
     struct arena *arena = hearing->arena;
     const struct candidate *candidate = hearing->candidate;
-    bool failed = trial->end > TRIAL_PASSED || trial->end == TRIAL_IMPOSSIBLE || trial->status || trial->stray_part;
+    bool failed =
+        trial->end > TRIAL_PASSED || trial->end == TRIAL_IMPOSSIBLE || trial->status || trial->stray_part;
     if (failed && candidate->lacks_all_parts)
         FIND(rejection, CODE_PART_MISSING,
              .name = candidate->generation == 800 ? "libcudnn_ops_infer.so.8" : "libcudnn_graph.so.9");
@@ -123,16 +126,18 @@ static void judge_driver_age(struct hearing *hearing) {
     struct version ceiling = driver->cuda, cuda = candidate->cuda;
     if (!ceiling.parts || !cuda.parts)
         return;
-    const char *installed = driver->version.parts
-                                ? arena_format(hearing->arena, "%s (for CUDA %s)", driver->release, SHOW(ceiling))
-                                : arena_format(hearing->arena, "one for CUDA %s", SHOW(ceiling));
+    const char *installed =
+        driver->version.parts
+            ? arena_format(hearing->arena, "%s (for CUDA %s)", driver->release, SHOW(ceiling))
+            : arena_format(hearing->arena, "one for CUDA %s", SHOW(ceiling));
     if (!driver_runs(ceiling, cuda))
         FIND(rejection, CODE_DRIVER_TOO_OLD, .version = SHOW(cuda), .needed = oldest_driver_for(cuda),
              .found = installed, .other = SHOW(version_of_generation(generation_of_cuda(ceiling))));
     if (candidate->library == LIBRARY_CUDART && version_compare(ceiling, cuda) < 0)
         FIND(remark, CODE_DRIVER_MINOR_OLDER, .found = SHOW(ceiling));
     struct version reported = reported_driver_for_cudnn(candidate->version, cuda);
-    if (candidate->library == LIBRARY_CUDNN && driver->version.parts && driver->version.major < reported.major)
+    if (candidate->library == LIBRARY_CUDNN && driver->version.parts &&
+        driver->version.major < reported.major)
         FIND(doubt, CODE_DRIVER_MAY_BE_TOO_OLD, .needed = arena_format(hearing->arena, "%d", reported.major),
              .found = installed);
 }
@@ -145,13 +150,16 @@ static void judge_old_gpu(struct hearing *hearing, const struct gpu *gpu, const 
     if (gpu->capability >= floor->capability)
         return;
     struct version cuda = {last_cuda_for(gpu->capability), 2, 0, 1};
-    const char *install = install_command(hearing->arena, hearing->candidate->library, cuda, (struct version){8, 0, 0, 1});
+    const char *install =
+        install_command(hearing->arena, hearing->candidate->library, cuda, (struct version){8, 0, 0, 1});
     if (hearing->candidate->library == LIBRARY_CUDNN && cuda.major == 12)
         install = "pip install 'nvidia-cudnn-cu12<9.11'";
     find(hearing, floor->standing == CONFIRMED ? &hearing->verdict.rejection : &hearing->verdict.doubt,
          floor->standing == CONFIRMED ? CODE_GPU_TOO_OLD : CODE_GPU_MAY_BE_TOO_OLD,
-         (struct details){.name = gpu->name, .found = show_capability(hearing, gpu->capability),
-                          .needed = show_capability(hearing, floor->capability), .other = SHOW(cuda),
+         (struct details){.name = gpu->name,
+                          .found = show_capability(hearing, gpu->capability),
+                          .needed = show_capability(hearing, floor->capability),
+                          .other = SHOW(cuda),
                           .install = install});
 }
 
@@ -167,9 +175,11 @@ static void judge_new_gpu(struct hearing *hearing, const struct gpu *gpu) {
         .other = SHOW(cuda),
         .install = arena_format(hearing->arena, "%s --upgrade",
                                 install_command(hearing->arena, candidate->library,
-                                                cuda.major > first.major ? cuda : first, (struct version){9, 0, 0, 1})),
+                                                cuda.major > first.major ? cuda : first,
+                                                (struct version){9, 0, 0, 1})),
     };
-    bool compiles_for_new_gpus = candidate->library == LIBRARY_CUDNN && candidate->generation >= 900 && cuda.major >= 12;
+    bool compiles_for_new_gpus =
+        candidate->library == LIBRARY_CUDNN && candidate->generation >= 900 && cuda.major >= 12;
     if (compiles_for_new_gpus && (predates || (newest && newest / 10 < gpu->capability / 10)))
         find(hearing, &hearing->verdict.doubt, CODE_GPU_NEEDS_JIT, details);
     else if (predates)
@@ -200,10 +210,12 @@ static void judge_platform(struct hearing *hearing) {
 }
 
 struct verdict judge(struct arena *arena, const struct plan *plan, const struct candidate *candidate) {
-    struct hearing hearing = {arena, plan, candidate, plan->started_driver, {candidate->defect, NULL, candidate->oddity}};
+    struct hearing hearing = {
+        arena, plan, candidate, plan->started_driver, {candidate->defect, NULL, candidate->oddity}};
     if (candidate->defect)
         return hearing.verdict;
-    /* Borrowed parts report the other install's version, so that finding comes before those about versions. */
+    /* Borrowed parts report the other install's version, so that finding comes before those about versions.
+     */
     if (candidate->load.stray_part)
         judge_trial(&hearing, &candidate->load);
     judge_version(&hearing);

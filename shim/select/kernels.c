@@ -24,7 +24,8 @@ static struct version cuda_of_isa(int isa) {
 
 bool device_code_runs_on(const struct device_code *code, int capability, struct version *compiler) {
     int highest = capability < MOST_ARCHITECTURES ? capability : MOST_ARCHITECTURES - 1;
-    for (int architecture = highest; architecture >= 0 && architecture / 10 == capability / 10; architecture--)
+    for (int architecture = highest; architecture >= 0 && architecture / 10 == capability / 10;
+         architecture--)
         if (code->has_cubin[architecture])
             return true;
     for (int architecture = highest; architecture >= 0; architecture--)

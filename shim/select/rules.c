@@ -2,7 +2,8 @@
 
 #include "select/select.h"
 
-#define V(major, minor) {major, minor, 0, 2}
+#define V(major, minor)                                                                                      \
+    { major, minor, 0, 2 }
 
 static const struct {
     struct version cuda;
@@ -80,11 +81,8 @@ struct version cuda_of_curand(struct version curand) {
     static const struct {
         struct version from, cuda;
     } rows[] = {
-        {V(10, 4), {13, 0, 0, 1}},
-        {{10, 3, 1, 3}, {12, 0, 0, 1}},
-        {V(10, 2), {11, 0, 0, 1}},
-        {V(10, 1), V(10, 1)},
-        {V(10, 0), V(10, 0)},
+        {V(10, 4), {13, 0, 0, 1}}, {{10, 3, 1, 3}, {12, 0, 0, 1}}, {V(10, 2), {11, 0, 0, 1}},
+        {V(10, 1), V(10, 1)},      {V(10, 0), V(10, 0)},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         if (version_compare(curand, rows[i].from) >= 0)

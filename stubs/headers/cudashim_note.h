@@ -12,7 +12,8 @@
             ".asciz \"cudashim\"\n.balign 4\n.long " CUDASHIM_TEXT_OF(value) "\n.popsection");
 #define CUDASHIM_MARK(marker)                                                                                  \
     extern const char marker __asm__(#marker);                                                                 \
-    static const char *const marker##_use __attribute__((used)) = &marker;
+    extern const char *marker##_use __asm__(#marker "_is_wanted") __attribute__((weak, visibility("hidden")));   \
+    __attribute__((used)) const char *marker##_use = &marker;
 #endif
 
 #if !defined(CUDART_VERSION) && !defined(CUDASHIM_ASKED_RUNTIME)

@@ -26,10 +26,11 @@
 	.asciz "\name"
 .endm
 
+/* Only the wrapper header defines the second name, so a member taken for any other reason fails to link. */
 .macro generation_marker name
-	.section .rodata
+	.text
 	.globl \name
 	.hidden \name
 \name:
-	.byte 0
+	.long \name\()_is_wanted - .
 .endm

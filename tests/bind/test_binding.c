@@ -16,7 +16,8 @@ static void each_library_loads_at_its_own_first_call(void **state) {
     put_all("cuda");
     const char *maps = output_of("client count maps");
     assert_contains(maps, "libcudart.so.13");
-    assert_int_equal(occurrences(maps, "libcublas") + occurrences(maps, "libcudnn") + occurrences(maps, "_cpu"), 0);
+    assert_int_equal(
+        occurrences(maps, "libcublas") + occurrences(maps, "libcudnn") + occurrences(maps, "_cpu"), 0);
 }
 
 static void threads_race_for_the_first_call(void **state) {
@@ -59,8 +60,9 @@ static void first_call_from_a_destructor(void **state) {
 
 static void every_argument_survives_an_unbound_slot(void **state) {
     (void)state;
-    static const char once[] = "1 2 3 4 5.5 6.25\nN 1 2 3.5 4.5 5 0 7 8.5 9.5 0 11\n"
-                               "1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 68 22\n1 2 3, 4 5 6, 7 0\n";
+    static const char once[] =
+        "1 2 3 4 5.5 6.25\nN 1 2 3.5 4.5 5 0 7 8.5 9.5 0 11\n"
+        "1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 68 22\n1 2 3, 4 5 6, 7 0\n";
     put_all("cuda");
     set("SHIM_LOG", "debug"); /* so that the resolver does a lot with the registers */
     assert_string_equal(output_of("host arguments"), format("%s%s", once, once));
@@ -71,7 +73,8 @@ static void asking_leaves_the_program_free_to_fork(void **state) {
     (void)state;
     put_all("cuda");
     assert_string_equal(output_of("client fork count"), "count 0 1\n");
-    struct outcome host = shell("client version cudnn-version backend path report last fork count cublas cudnn");
+    struct outcome host =
+        shell("client version cudnn-version backend path report last fork count cublas cudnn");
     assert_contains(host.out, "version 0 13000\ncudnn-version 91900\nbackend gpu\n");
     assert_contains(host.out, "count 0 1\ncublas 0\ncudnn 0\n");
     assert_int_equal(occurrences(host.err, "[fork-after-init]"), 0);
@@ -83,14 +86,17 @@ static void child_of_a_started_program_hears_why_it_fails(void **state) {
     struct outcome host = shell("client count fork count count");
     assert_string_equal(host.out, "count 0 1\ncount 3 0\ncount 3 0\n");
     assert_int_equal(occurrences(host.err, "[fork-after-init]"), 1);
-    assert_string_equal(output_of("SHIM_BACKEND=cpu client count fork count cublas"), "count 0 1\ncount 0 1\ncublas 0\n");
+    assert_string_equal(output_of("SHIM_BACKEND=cpu client count fork count cublas"),
+                        "count 0 1\ncount 0 1\ncublas 0\n");
 }
 
 static void missing_function_fails_alone_with_one_diagnostic(void **state) {
     (void)state;
     put_all("cuda");
     struct outcome host = shell("client rare rare last last count legacy");
-    assert_string_equal(host.out, "rare 801\nrare 801\nlast cudaErrorNotSupported\nlast cudaSuccess\ncount 0 1\nlegacy nan 15\n");
+    assert_string_equal(
+        host.out,
+        "rare 801\nrare 801\nlast cudaErrorNotSupported\nlast cudaSuccess\ncount 0 1\nlegacy nan 15\n");
     assert_int_equal(occurrences(host.err, "cudaIpcCloseMemHandle is not in"), 1);
     host = shell("SHIM_BACKEND=cpu client rare rare last");
     assert_string_equal(host.out, "rare 801\nrare 801\nlast cudaErrorNotSupported\n");
@@ -102,8 +108,9 @@ static void gpu_or_nothing_returns_the_librarys_own_errors(void **state) {
     (void)state;
     set("SHIM_BACKEND", "gpu");
     put("cuda", "libcudart.so.13", "");
-    assert_string_equal(output_of("client count last cublas cudnn init backend"),
-                        "count 35 0\nlast cudaErrorInsufficientDriver\ncublas 1\ncudnn 1001\ninit 100\nbackend none\n");
+    assert_string_equal(
+        output_of("client count last cublas cudnn init backend"),
+        "count 35 0\nlast cudaErrorInsufficientDriver\ncublas 1\ncudnn 1001\ninit 100\nbackend none\n");
     put("cuda", "libcuda.so.1", "init=802");
     assert_string_equal(output_of("client count init"), "count 802 0\ninit 802\n");
     put("cuda", "libcuda.so.1", "");
@@ -136,8 +143,9 @@ static void log_levels_and_the_callback(void **state) {
 static void settings_as_calls(void **state) {
     (void)state;
     put_all("cuda");
-    assert_string_equal(output_of("SHIM_BACKEND=gpu client SHIM_BACKEND=cpu SHIM_OTHER=1 SHIM_LOG=loud path SHIM_LOG=off"),
-                        "set 0\nset 1\nset 2\npath none\nset 3\n");
+    assert_string_equal(
+        output_of("SHIM_BACKEND=gpu client SHIM_BACKEND=cpu SHIM_OTHER=1 SHIM_LOG=loud path SHIM_LOG=off"),
+        "set 0\nset 1\nset 2\npath none\nset 3\n");
 }
 
 int main(void) {

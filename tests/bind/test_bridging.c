@@ -55,7 +55,8 @@ static void on_runtime(const char *soname, void (*body)(void)) {
 
 static const struct struct_use *use_in_provider(const char *name, int argument) {
     for (const struct struct_use *use = struct_uses; use < struct_uses + struct_use_count; use++)
-        if (strcmp(use->soname, provider) == 0 && strcmp(use->function, name) == 0 && use->argument == argument)
+        if (strcmp(use->soname, provider) == 0 && strcmp(use->function, name) == 0 &&
+            use->argument == argument)
             return use;
     fail_msg("%s has no %s", provider, name);
     return NULL;
@@ -66,7 +67,8 @@ static void cross_with_struct(const struct struct_use *ours) {
     enum { GUARD = 1024 };
     static unsigned char structs[MOST_STRUCT_ARGUMENTS][GUARD + LARGEST_STRUCT + GUARD];
     void *fake = dlopen(format("cuda/%s", provider), RTLD_NOW);
-    unsigned char(*theirs)[LARGEST_STRUCT] = dlsym(fake, "fake_structs"), *mine = structs[ours->argument] + GUARD;
+    unsigned char(*theirs)[LARGEST_STRUCT] = dlsym(fake, "fake_structs"),
+             *mine = structs[ours->argument] + GUARD;
     const char **called = dlsym(fake, "fake_called");
     intptr_t arguments[8] = {0};
     memset(structs, 0xee, sizeof structs);
@@ -83,7 +85,8 @@ static void cross_with_struct(const struct struct_use *ours) {
     for (const struct member *other = use_in_provider(*called, ours->argument)->members; other->name; other++)
         for (const struct member *member = ours->members; member->name; member++)
             if (strcmp(member->name, other->name) == 0 && ++compared)
-                assert_memory_equal(mine + member->offset, theirs[ours->argument] + other->offset, member->size);
+                assert_memory_equal(mine + member->offset, theirs[ours->argument] + other->offset,
+                                    member->size);
     assert_true(compared >= 2);
 }
 
@@ -142,7 +145,8 @@ static void call_what_13_removed(void) {
     assert_int_equal(CALL("libcudart.so.10.0", "cudaThreadSynchronize", 0), 34);
     assert_int_equal(CALL("libcudart.so.12", "cudaThreadSynchronize", 0), 600);
     assert_int_equal(CALL("libcudart.so.11.0", "cudaBindTexture", 0), 801);
-    assert_int_equal(CALL("libcudart.so.12", "cudaGetDriverEntryPoint_ptsz", (intptr_t) "cuInit", AT(asked)), 0);
+    assert_int_equal(CALL("libcudart.so.12", "cudaGetDriverEntryPoint_ptsz", (intptr_t) "cuInit", AT(asked)),
+                     0);
     assert_int_equal(asked, 12000 * 10 + 2);
     assert_int_equal(CALL("libcudart.so.11.0", "cudaGetDriverEntryPoint", (intptr_t) "none", AT(asked)), 500);
 }
@@ -157,13 +161,17 @@ static void removed_calls_are_made_from_others_or_refused(void **state) {
 static void choose_algorithms(void) {
     int algorithm = -1, count = 0, results[5][12];
     for (int preference = 0; preference < 3; preference++) {
-        assert_int_equal(CALL("libcudnn.so.7", "cudnnGetConvolutionForwardAlgorithm", 0, 0, 0, 0, 0, preference, 2500, AT(algorithm)), 0);
+        assert_int_equal(CALL("libcudnn.so.7", "cudnnGetConvolutionForwardAlgorithm", 0, 0, 0, 0, 0,
+                              preference, 2500, AT(algorithm)),
+                         0);
         assert_int_equal(algorithm, ((int[]){0, 6, 2})[preference]);
     }
     for (int major = 7; major <= 9; major++) {
         const char *soname = format("libcudnn.so.%d", major);
         results[4][1] = 3003;
-        assert_int_equal(CALL(soname, "cudnnGetConvolutionForwardAlgorithm_v7", 0, 0, 0, 0, 0, 5, AT(count), AT(results)), 0);
+        assert_int_equal(
+            CALL(soname, "cudnnGetConvolutionForwardAlgorithm_v7", 0, 0, 0, 0, 0, 5, AT(count), AT(results)),
+            0);
         assert_int_equal(major < 9 ? results[0][1] : results[0][1] / 1000 * 1000, major < 9 ? 9 : 3000);
         assert_int_equal(results[4][1], 3003);
         assert_int_equal(CALL(soname, "cudnnCreate", 0), major < 9 ? 3 : 2000);

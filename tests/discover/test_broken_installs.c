@@ -42,7 +42,8 @@ static void zeroed_code_crashes_only_the_helper(void **state) {
     const Elf64_Phdr *segment = (const Elf64_Phdr *)((const char *)header + header->e_phoff);
     while (!(segment->p_flags & PF_X))
         segment++;
-    change_file("cuda/libcublasLt.so.13", segment->p_offset, zeros, segment->p_filesz < sizeof zeros ? segment->p_filesz : sizeof zeros);
+    change_file("cuda/libcublasLt.so.13", segment->p_offset, zeros,
+                segment->p_filesz < sizeof zeros ? segment->p_filesz : sizeof zeros);
     assert_falls_back("mixed", "trial-crashed", "during the loading of libcublasLt.so.13");
 }
 
@@ -94,7 +95,8 @@ static void a_broken_candidate_gives_way_to_the_next(void **state) {
 
 static void each_missing_part_of_cudnn_is_named(void **state) {
     (void)state;
-    static const char *const parts[] = {"graph.so.9", "ops.so.9", "adv.so.9", "heuristic.so.9", "engines_precompiled.so.9"};
+    static const char *const parts[] = {"graph.so.9", "ops.so.9", "adv.so.9", "heuristic.so.9",
+                                        "engines_precompiled.so.9"};
     for (size_t i = 0; i < COUNT(parts); i++) {
         put_all("cuda");
         output_of("rm cuda/libcudnn_%s", parts[i]);
@@ -165,8 +167,9 @@ static void optional_engine_of_another_install_is_refused(void **state) {
     put_cudnn("other", 9, "version=92300");
     put("other", "libcudnn_engines_tensor_ir.so.9", "");
     set("LD_LIBRARY_PATH", absolute("other"));
-    assert_falls_back("mixed", "mixed-parts", format("%s would run with %s", absolute("cuda/libcudnn.so.9"),
-                                                    absolute("other/libcudnn_engines_tensor_ir.so.9")));
+    assert_falls_back("mixed", "mixed-parts",
+                      format("%s would run with %s", absolute("cuda/libcudnn.so.9"),
+                             absolute("other/libcudnn_engines_tensor_ir.so.9")));
     set("SHIM_CUDA_PATH", "cuda:other");
     assert_chosen(probe(""), "cudnn", "other/libcudnn.so.9");
 }
@@ -177,7 +180,8 @@ static void parts_of_another_version_are_refused(void **state) {
     put("cuda", "libcudnn_cnn.so.9", "version=91002");
     assert_falls_back("mixed", "mixed-parts", "cudnnCnnVersionCheck gave 1002");
     put_all("cuda");
-    output_of("cd cuda && mv libcublas.so.13 libcublas.so.13.1.0.3 && mv libcublasLt.so.13 libcublasLt.so.13.3.0.5");
+    output_of("cd cuda && mv libcublas.so.13 libcublas.so.13.1.0.3 && mv libcublasLt.so.13 "
+              "libcublasLt.so.13.3.0.5");
     assert_falls_back("mixed", "mixed-parts", "libcublasLt.so.13.3.0.5");
     output_of("rm cuda/libcublas*");
     put_cublas("other", 13, "minor=3");

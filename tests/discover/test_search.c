@@ -14,7 +14,8 @@ static void healthy_machine_is_silent_and_on_the_gpu(void **state) {
     assert_string_equal(text_at(report, "gpus.0.capability"), "8.6");
     assert_int_equal(shell("shimprobe").status, 0);
     struct outcome host = shell("client count cublas cudnn path");
-    assert_string_equal(host.out, format("count 0 1\ncublas 0\ncudnn 0\npath %s\n", absolute("cuda/lib64/libcudart.so.13")));
+    assert_string_equal(
+        host.out, format("count 0 1\ncublas 0\ncudnn 0\npath %s\n", absolute("cuda/lib64/libcudart.so.13")));
     assert_string_equal(host.err, "");
 }
 
@@ -39,9 +40,16 @@ static void override_takes_every_layout(void **state) {
 
 static void override_works_as_people_type_it(void **state) {
     (void)state;
-    static const char *const spellings[] = {"my cuda/",    "\"my cuda\"",  "'my cuda'//", "~/my cuda",
-                                            " my cuda \r", "::my cuda:: ", "my cuda/lib/libcudart.so.13",
-                                            "my cuda/bin", "my cuda/bin/nvcc", "\"my cuda:my cuda/lib\""};
+    static const char *const spellings[] = {"my cuda/",
+                                            "\"my cuda\"",
+                                            "'my cuda'//",
+                                            "~/my cuda",
+                                            " my cuda \r",
+                                            "::my cuda:: ",
+                                            "my cuda/lib/libcudart.so.13",
+                                            "my cuda/bin",
+                                            "my cuda/bin/nvcc",
+                                            "\"my cuda:my cuda/lib\""};
     put_all("my cuda/lib");
     write_file("my cuda/bin/nvcc", "");
     for (size_t i = 0; i < COUNT(spellings); i++) {
@@ -100,7 +108,8 @@ static void nvcc_leads_to_its_toolkit_and_its_version_is_explained(void **state)
     set("SHIM_SEARCH", "override,environment");
     json_t *report = parse_json(shell("PATH=$PWD/toolkit/bin:$PATH shimprobe --json").out);
     assert_chosen(report, "cudart", "toolkit/lib64/libcudart.so.13");
-    assert_diagnosed(report, "toolkit-and-driver-differ", "nvidia-smi shows 13.2: that is the driver's ceiling");
+    assert_diagnosed(report, "toolkit-and-driver-differ",
+                     "nvidia-smi shows 13.2: that is the driver's ceiling");
 }
 
 static void loaded_and_neighbouring_libraries_count(void **state) {
@@ -116,7 +125,8 @@ static void loaded_and_neighbouring_libraries_count(void **state) {
     /* A driver that is loaded is final, whatever the settings say. */
     set("SHIM_CUDA_PATH", "app");
     set("SHIM_SEARCH", "override");
-    assert_chosen(parse_json(output_of("client load:other/libcuda.so.1 report")), "driver", "other/libcuda.so.1");
+    assert_chosen(parse_json(output_of("client load:other/libcuda.so.1 report")), "driver",
+                  "other/libcuda.so.1");
 }
 
 static void current_directory_is_not_searched_unless_named(void **state) {
@@ -132,8 +142,13 @@ static void current_directory_is_not_searched_unless_named(void **state) {
 
 static void system_directories_are_known(void **state) {
     (void)state;
-    static const char *const places[] = {"usr/lib/x86_64-linux-gnu", "usr/lib64", "usr/lib/wsl/lib", "usr/local/nvidia/lib64",
-                                         "usr/local/cuda-13.0/lib64", "opt/cuda/lib64", "usr/lib/aarch64-linux-gnu/tegra"};
+    static const char *const places[] = {"usr/lib/x86_64-linux-gnu",
+                                         "usr/lib64",
+                                         "usr/lib/wsl/lib",
+                                         "usr/local/nvidia/lib64",
+                                         "usr/local/cuda-13.0/lib64",
+                                         "opt/cuda/lib64",
+                                         "usr/lib/aarch64-linux-gnu/tegra"};
     set("SHIM_SEARCH", "system");
     for (size_t i = 0; i < COUNT(places); i++) {
         put(format("root%zu/%s", i, places[i]), "libcuda.so.1", "");
@@ -167,7 +182,8 @@ static void loader_cache_leads_anywhere(void **state) {
     put("root/odd", "libcuda.so.1", "");
     set("SHIM_SEARCH", "system");
     write_bytes("root/etc/ld.so.cache", cache, sizeof cache);
-    assert_string_equal(text_at(probe("--root root"), "libraries.driver.candidates.0.path"), absolute("root/odd/libcuda.so.1"));
+    assert_string_equal(text_at(probe("--root root"), "libraries.driver.candidates.0.path"),
+                        absolute("root/odd/libcuda.so.1"));
     write_bytes("root/etc/ld.so.cache", cache, sizeof cache - 1);
     assert_string_equal(text_at(probe("--root root"), "libraries.driver.candidates"), "[]");
 }
@@ -206,7 +222,8 @@ static void odd_paths_stay_text(void **state) {
     put_all("a\"b\\c\033[2J\xff$(x)'");
     put("a\"b\\c\033[2J\xff$(x)'", "libcuda.so.1", "stub=1");
     set("SHIM_CUDA_PATH", "a\"b\\c\033[2J\xff$(x)'");
-    assert_contains(text_at(probe(""), "libraries.driver.candidates.0.path"), "a\"b\\c\033[2J\xef\xbf\xbd$(x)'/");
+    assert_contains(text_at(probe(""), "libraries.driver.candidates.0.path"),
+                    "a\"b\\c\033[2J\xef\xbf\xbd$(x)'/");
     const char *text = shell("shimprobe -v").out;
     assert_null(strchr(text, '\033'));
     assert_contains(text, "take 'a\"b\\c\\x1b[2J\\xff$(x)'\\'''");

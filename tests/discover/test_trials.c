@@ -41,7 +41,8 @@ static void failures_and_gpus_are_not_remembered(void **state) {
 
 static void damaged_cache_is_ignored(void **state) {
     (void)state;
-    static const char *const damage[] = {"sed -i 's/^cuda 13.0$/cuda 10.0/'", "truncate -s -9", "truncate -s 0"};
+    static const char *const damage[] = {"sed -i 's/^cuda 13.0$/cuda 10.0/'", "truncate -s -9",
+                                         "truncate -s 0"};
     put_all("cuda");
     helper_steps(WORK);
     for (size_t i = 0; i < COUNT(damage); i++) {
@@ -53,7 +54,8 @@ static void damaged_cache_is_ignored(void **state) {
 static void cache_is_bounded(void **state) {
     (void)state;
     put_all("cuda");
-    output_of("mkdir -p c/trials && cd c/trials && touch keep-this-other-file $(seq 1000000000000000 1000000000000600)");
+    output_of("mkdir -p c/trials && cd c/trials && touch keep-this-other-file $(seq 1000000000000000 "
+              "1000000000000600)");
     helper_steps("SHIM_CACHE_DIR=c " WORK);
     assert_in_range(occurrences(output_of("ls c/trials"), "\n"), 2, 20);
     assert_contains(output_of("ls c/trials"), "keep-this-other-file");
@@ -93,7 +95,8 @@ static void sixty_four_processes_start_at_once(void **state) {
     (void)state;
     put_all("cuda");
     set("SHIM_TRIAL_SECONDS", "120");
-    struct outcome all = shell("for i in $(seq 64); do client count cublas backend >> results & done; wait; cat results");
+    struct outcome all =
+        shell("for i in $(seq 64); do client count cublas backend >> results & done; wait; cat results");
     assert_int_equal(occurrences(all.out, "backend gpu"), 64);
     assert_string_equal(all.err, "");
     assert_int_equal(helper_steps(WORK), 0);

@@ -9,7 +9,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { INVALID_VALUE = VERSION < 10010 ? 11 : 1, INVALID_DEVICE_FUNCTION = VERSION < 10010 ? 8 : 98, MOST_KERNELS = 64 };
+enum {
+    INVALID_VALUE = VERSION < 10010 ? 11 : 1,
+    INVALID_DEVICE_FUNCTION = VERSION < 10010 ? 8 : 98,
+    MOST_KERNELS = 64
+};
 
 struct dim3 {
     unsigned x, y, z;
@@ -90,9 +94,10 @@ void *__cudaRegisterFatBinary(void *wrapper) {
     return &modules[index];
 }
 
-void __cudaRegisterFunction(struct module *module, const void *host, char *device, const char *name, int limit, void *a,
-                            void *b, void *c, void *d, int *last) {
-    if (!module->is_open || module->kernel || device != name || limit != -1 || a || b || c || d || *last != 32)
+void __cudaRegisterFunction(struct module *module, const void *host, char *device, const char *name,
+                            int limit, void *a, void *b, void *c, void *d, int *last) {
+    if (!module->is_open || module->kernel || device != name || limit != -1 || a || b || c || d ||
+        *last != 32)
         abort();
     module->kernel = host;
 }
@@ -111,12 +116,13 @@ void __cudaUnregisterFatBinary(struct module *module) {
 }
 
 /* The first argument receives every other, so that a test can see that they all came through. */
-int cudaLaunchKernel(const void *kernel, struct dim3 grid, struct dim3 block, void **arguments, size_t shared, void *stream) {
+int cudaLaunchKernel(const void *kernel, struct dim3 grid, struct dim3 block, void **arguments, size_t shared,
+                     void *stream) {
     for (int i = 0; i < module_count && i < MOST_KERNELS; i++)
         if (modules[i].is_open && modules[i].is_ended && modules[i].kernel == kernel) {
             if (arguments)
-                snprintf(arguments[0], 64, "%u %u %u, %u %u %u, %zu %zu", grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                         shared, (size_t)stream);
+                snprintf(arguments[0], 64, "%u %u %u, %u %u %u, %zu %zu", grid.x, grid.y, grid.z, block.x,
+                         block.y, block.z, shared, (size_t)stream);
             return 0;
         }
     return fail(INVALID_DEVICE_FUNCTION);

@@ -1,14 +1,20 @@
-/* MAJOR is its major version. From 8 on it is a dispatcher, which opens its parts by name and aborts without. */
+/* MAJOR is its major version. From 8 on it is a dispatcher, which opens its parts by name and aborts without.
+ */
 #include "fake.h"
 
 #include <dlfcn.h>
 
-enum { BAD_PARAM = MAJOR < 9 ? 3 : 2000, NOT_SUPPORTED = MAJOR < 9 ? 9 : 3003, MISMATCH = MAJOR < 9 ? 14 : 1002 };
+enum {
+    BAD_PARAM = MAJOR < 9 ? 3 : 2000,
+    NOT_SUPPORTED = MAJOR < 9 ? 9 : 3003,
+    MISMATCH = MAJOR < 9 ? 14 : 1002
+};
 
 const char fake_optional_engine[] = "tensor_ir";
 
 static long from_part(const char *part, const char *name, long otherwise) {
-    long (*ask)(const char *, long) = MAJOR == 7 ? behaviour : dlsym(open_or_abort(part), "fake_part_behaviour");
+    long (*ask)(const char *, long) =
+        MAJOR == 7 ? behaviour : dlsym(open_or_abort(part), "fake_part_behaviour");
     return ask ? ask(name, otherwise) : -1;
 }
 
@@ -56,17 +62,18 @@ struct result {
 };
 
 /* Algorithm 7 is refused, 6 is the fastest and needs 6000 bytes, 2 needs 2000, and 0 needs none. */
-int cudnnGetConvolutionForwardAlgorithm_v7(void *handle, void *x, void *w, void *convolution, void *y, int requested,
-                                           int *returned, struct result *results) {
+int cudnnGetConvolutionForwardAlgorithm_v7(void *handle, void *x, void *w, void *convolution, void *y,
+                                           int requested, int *returned, struct result *results) {
     (void)handle, (void)x, (void)w, (void)convolution, (void)y;
     static const int order[] = {7, 6, 2, 0};
     for (*returned = 0; *returned < requested && *returned < 4; ++*returned)
-        results[*returned] = (struct result){.algorithm = order[*returned], .status = *returned ? 0 : NOT_SUPPORTED};
+        results[*returned] =
+            (struct result){.algorithm = order[*returned], .status = *returned ? 0 : NOT_SUPPORTED};
     return 0;
 }
 
-int cudnnGetConvolutionForwardWorkspaceSize(void *handle, void *x, void *w, void *convolution, void *y, int algorithm,
-                                            size_t *size) {
+int cudnnGetConvolutionForwardWorkspaceSize(void *handle, void *x, void *w, void *convolution, void *y,
+                                            int algorithm, size_t *size) {
     (void)handle, (void)x, (void)w, (void)convolution, (void)y;
     *size = algorithm * 1000L;
     return 0;

@@ -54,10 +54,14 @@ def main() -> None:
                     uses.append(f'{{"{soname}", "{name}", "{family(name)}", {facts}}},')
             if body:
                 parameters = ", ".join(f"void *a{i} __attribute__((unused))" for i in range(6))
-                lines.append(f'int {name}({parameters}) {{ {" ".join(body)} fake_called = "{name}"; return 0; }}')
+                lines.append(
+                    f'int {name}({parameters}) {{ {" ".join(body)} fake_called = "{name}"; return 0; }}'
+                )
         (directory / f"structs-{soname.removeprefix('libcudart.so.')}.c").write_text("\n".join(lines) + "\n")
     lines = ['#include "fakes/layouts.h"', "const struct struct_use struct_uses[] = {", *uses, "};"]
-    (directory / "layouts.c").write_text("\n".join([*lines, f"const size_t struct_use_count = {len(uses)};\n"]))
+    (directory / "layouts.c").write_text(
+        "\n".join([*lines, f"const size_t struct_use_count = {len(uses)};\n"])
+    )
 
 
 if __name__ == "__main__":

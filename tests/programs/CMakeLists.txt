@@ -15,7 +15,7 @@ endforeach()
 # As CUDA 10.0's nvcc would have built it: its own trampolines, and no end to a registration.
 add_executable(host_of_10_0 host.c)
 target_compile_definitions(host_of_10_0 PRIVATE WITHOUT_END PLUGIN="")
-target_link_options(host_of_10_0 PRIVATE "LINKER:-u,cudashim_cuda_1000")
+target_compile_options(host_of_10_0 PRIVATE -DCUDART_VERSION=10000 -include cudashim_note.h)
 target_link_libraries(host_of_10_0 PRIVATE cudashim Threads::Threads ${CMAKE_DL_LIBS})
 
 add_executable(by_name by_name.c)
@@ -25,7 +25,8 @@ target_link_libraries(by_name PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_executable(cuda10 cuda10.c)
 add_dependencies(cuda10 cudashim_drop_in_libcudart.so.10.2)
 target_link_libraries(cuda10 PRIVATE "-L${CUDASHIM_PRIVATE_DIR}/drop-in" -l:libcudart.so.10.2)
-target_link_options(cuda10 PRIVATE "LINKER:-rpath-link,${CUDASHIM_LIB_DIR},--disable-new-dtags,-rpath,$ORIGIN/rpath")
+target_link_options(cuda10 PRIVATE "LINKER:-rpath-link,${CUDASHIM_LIB_DIR},--disable-new-dtags")
+set_target_properties(cuda10 PROPERTIES BUILD_RPATH "$ORIGIN/rpath")
 
 if(NVCC AND NOT CUDASHIM_SANITIZE)
   add_nvcc_program(kernels kernels.cu ${CUDASHIM_NVCC_FLAGS})

@@ -27,7 +27,8 @@ size_t cudnnGetVersion(void);
 
 static void print_log(void *context, cudashim_log_level level, const char *code, const char *message) {
     /* A callback may call back in. */
-    printf("%s %d %s %.9s %d\n", (const char *)context, level, code, message, cudashim_library_backend(CUDASHIM_CUDART));
+    printf("%s %d %s %.9s %d\n", (const char *)context, level, code, message,
+           cudashim_library_backend(CUDASHIM_CUDART));
 }
 
 static bool call_cuda(const char *word) {

@@ -29,11 +29,13 @@ int main(void) {
     void *memory = NULL;
     int version = 0, multiprocessors = 0;
     int status = cudaGetDeviceProperties(&device.properties, 0) | cudaRuntimeGetVersion(&version) |
-                 cudaDeviceGetAttribute(&multiprocessors, MULTIPROCESSOR_COUNT, 0) | cudaMalloc(&memory, sizeof text);
+                 cudaDeviceGetAttribute(&multiprocessors, MULTIPROCESSOR_COUNT, 0) |
+                 cudaMalloc(&memory, sizeof text);
     status |= cudaMemcpy(memory, text, sizeof text, TO_DEVICE);
     status |= cudaThreadSynchronize();
     status |= cudaMemcpy(back, memory, sizeof text, TO_HOST);
-    printf("status %d, version %d, %s, properties %s, guard %s, a bad device gives %d\n", status, version, back,
-           device.properties.multiprocessors == multiprocessors ? "agree" : "differ", device.guard, cudaSetDevice(999));
+    printf("status %d, version %d, %s, properties %s, guard %s, a bad device gives %d\n", status, version,
+           back, device.properties.multiprocessors == multiprocessors ? "agree" : "differ", device.guard,
+           cudaSetDevice(999));
     return status;
 }

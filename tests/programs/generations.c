@@ -49,8 +49,8 @@ static void show_device(void) {
     int version = 0;
     CHECK(cudaRuntimeGetVersion(&version));
     fprintf(stderr, "%s, %d multiprocessors\n", properties->name, properties->multiProcessorCount);
-    printf("cuda %d, cudnn %d, properties %s\n", version / 1000, (int)(cudnnGetVersion() / (CUDNN_MAJOR < 9 ? 1000 : 10000)),
-           agrees ? "agree" : "differ");
+    printf("cuda %d, cudnn %d, properties %s\n", version / 1000,
+           (int)(cudnnGetVersion() / (CUDNN_MAJOR < 9 ? 1000 : 10000)), agrees ? "agree" : "differ");
 }
 
 static void multiply(void) {
@@ -62,12 +62,13 @@ static void multiply(void) {
     CHECK(cudaPointerGetAttributes(&attributes, product));
     CHECK(cublasCreate(&handle));
     CHECK(cublasGemmEx(handle, CUBLAS_OP_N, CUBLAS_OP_N, 2, 2, 2, &one, on_device(a, sizeof a), CUDA_R_32F, 2,
-                       on_device(b, sizeof b), CUDA_R_32F, 2, &zero, product, CUDA_R_32F, 2, CUBLAS_COMPUTE_32F,
-                       CUBLAS_GEMM_DEFAULT));
+                       on_device(b, sizeof b), CUDA_R_32F, 2, &zero, product, CUDA_R_32F, 2,
+                       CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
     CHECK(cudaMemcpy(c, product, sizeof c, cudaMemcpyDeviceToHost));
     CHECK(cublasDestroy(handle));
     printf("gemm %g %g %g %g in %s memory\n", c[0], c[1], c[2], c[3],
-           attributes.type == cudaMemoryTypeDevice && attributes.devicePointer == product ? "device" : "other");
+           attributes.type == cudaMemoryTypeDevice && attributes.devicePointer == product ? "device"
+                                                                                          : "other");
 }
 
 static void convolve(void) {
@@ -86,17 +87,20 @@ static void convolve(void) {
     CHECK(cudnnSetTensor4dDescriptor(x, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, 1, 3, 3));
     CHECK(cudnnSetTensor4dDescriptor(y, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, 1, 2, 2));
     CHECK(cudnnSetFilter4dDescriptor(w, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, 1, 1, 2, 2));
-    CHECK(cudnnSetConvolution2dDescriptor(convolution, 0, 0, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
+    CHECK(cudnnSetConvolution2dDescriptor(convolution, 0, 0, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION,
+                                          CUDNN_DATA_FLOAT));
 #if CUDNN_MAJOR == 7
-    CHECK(cudnnGetConvolutionForwardAlgorithm(handle, x, w, convolution, y, CUDNN_CONVOLUTION_FWD_NO_WORKSPACE, 0, &algorithm));
+    CHECK(cudnnGetConvolutionForwardAlgorithm(handle, x, w, convolution, y,
+                                              CUDNN_CONVOLUTION_FWD_NO_WORKSPACE, 0, &algorithm));
 #endif
     void *output = on_device(result, sizeof result);
-    CHECK(cudnnConvolutionForward(handle, &one, x, on_device(image, sizeof image), w, on_device(weights, sizeof weights),
-                                  convolution, algorithm, NULL, 0, &zero, y, output));
+    CHECK(cudnnConvolutionForward(handle, &one, x, on_device(image, sizeof image), w,
+                                  on_device(weights, sizeof weights), convolution, algorithm, NULL, 0, &zero,
+                                  y, output));
     CHECK(cudaMemcpy(result, output, sizeof result, cudaMemcpyDeviceToHost));
     cudnnStatus_t refusal = cudnnSetTensor4dDescriptor(x, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, -1, 1, 3, 3);
-    printf("convolution %g %g %g %g; a bad size gives %d, %s\n", result[0], result[1], result[2], result[3], refusal,
-           cudnnGetErrorString(refusal));
+    printf("convolution %g %g %g %g; a bad size gives %d, %s\n", result[0], result[1], result[2], result[3],
+           refusal, cudnnGetErrorString(refusal));
     CHECK(cudnnDestroy(handle));
 }
 

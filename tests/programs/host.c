@@ -14,10 +14,11 @@ struct complex_double {
 
 int cudaFree(void *memory);
 void cublasSrot(int n, char *text, int incx, float *y, int incy, float c, float s);
-void cublasZgemv(char trans, int m, int n, struct complex_double alpha, char *text, int lda, const char *x, int incx,
-                 struct complex_double beta, const char *y, int incy);
-int cublasGemmStridedBatchedEx(char *text, int, int, int, int, int, size_t, size_t, int, int, long long, size_t, int, int,
-                               long long, size_t, size_t, int, int, long long, int, int, int);
+void cublasZgemv(char trans, int m, int n, struct complex_double alpha, char *text, int lda, const char *x,
+                 int incx, struct complex_double beta, const char *y, int incy);
+int cublasGemmStridedBatchedEx(char *text, int, int, int, int, int, size_t, size_t, int, int, long long,
+                               size_t, int, int, long long, size_t, size_t, int, int, long long, int, int,
+                               int);
 
 enum { THREADS = 64 };
 
@@ -90,9 +91,11 @@ static void pass_arguments(void) {
     for (int round = 0; round < 2; round++) {
         cublasSrot(1, text, 2, &(float){3}, 4, 5.5F, 6.25F);
         puts(text);
-        cublasZgemv('N', 1, 2, (struct complex_double){3.5, 4.5}, text, 5, NULL, 7, (struct complex_double){8.5, 9.5}, NULL, 11);
+        cublasZgemv('N', 1, 2, (struct complex_double){3.5, 4.5}, text, 5, NULL, 7,
+                    (struct complex_double){8.5, 9.5}, NULL, 11);
         puts(text);
-        cublasGemmStridedBatchedEx(text, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 68, 22);
+        cublasGemmStridedBatchedEx(text, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19,
+                                   20, 68, 22);
         puts(text);
         cudaLaunchKernel(kernel, (struct dim3){1, 2, 3}, (struct dim3){4, 5, 6}, (void *[]){text}, 7, NULL);
         puts(text);

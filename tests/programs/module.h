@@ -10,11 +10,12 @@ struct dim3 {
 };
 
 void **__cudaRegisterFatBinary(void *wrapper);
-void __cudaRegisterFunction(void **module, const void *host, const char *device, const char *name, int limit, void *a,
-                            void *b, void *c, void *d, int *warp);
+void __cudaRegisterFunction(void **module, const void *host, const char *device, const char *name, int limit,
+                            void *a, void *b, void *c, void *d, int *warp);
 void __cudaRegisterFatBinaryEnd(void **module);
 void __cudaUnregisterFatBinary(void **module);
-int cudaLaunchKernel(const void *kernel, struct dim3 grid, struct dim3 block, void **arguments, size_t shared, void *stream);
+int cudaLaunchKernel(const void *kernel, struct dim3 grid, struct dim3 block, void **arguments, size_t shared,
+                     void *stream);
 
 static const char kernel[] = "kernel";
 

@@ -12,7 +12,8 @@ static const struct row {
 } rows[] = {
     {-1, "", "", "no-driver", "install driver 580 or newer"},
     {-1, ".dockerenv", "", "container-without-gpu", "--gpus all"}, /* R18 */
-    {-1, HEALTHY ".dockerenv", "NVIDIA_DRIVER_CAPABILITIES=utility", "container-without-compute", "compute,utility"},
+    {-1, HEALTHY ".dockerenv", "NVIDIA_DRIVER_CAPABILITIES=utility", "container-without-compute",
+     "compute,utility"},
     {-1, "dev/dxg", "", "wsl-driver-missing", "on Windows"},
     {-1, "sys/bus/pci/devices/0/vendor", "", "no-gpu", "PCI"},
     {100, "run/.containerenv", "", "container-without-gpu", "/dev/nvidiactl"},
@@ -33,7 +34,9 @@ static const struct row {
 static void each_machine_gets_its_own_diagnosis(void **state) {
     (void)state;
     for (const struct row *row = rows; row < rows + COUNT(rows); row++) {
-        output_of("rm -rf cuda root; mkdir root; cd root; for f in %s; do mkdir -p $(dirname $f); echo 0x8086 > $f; done", row->files);
+        output_of("rm -rf cuda root; mkdir root; cd root; for f in %s; do mkdir -p $(dirname $f); echo "
+                  "0x8086 > $f; done",
+                  row->files);
         put("cuda", "libcudart.so.13", "");
         if (row->status >= 0)
             put("cuda", "libcuda.so.1", format("init=%d", row->status));
@@ -51,10 +54,12 @@ static void each_machine_gets_its_own_diagnosis(void **state) {
 static void upgrade_without_reboot_is_seen_behind_any_status(void **state) {
     (void)state;
     static const int statuses[] = {100, 803, 804};
-    write_file("root/proc/driver/nvidia/version", "NVRM version: NVIDIA UNIX x86_64 Kernel Module  384.90  Tue Sep 19 2017\n");
+    write_file("root/proc/driver/nvidia/version",
+               "NVRM version: NVIDIA UNIX x86_64 Kernel Module  384.90  Tue Sep 19 2017\n");
     for (size_t i = 0; i < COUNT(statuses); i++) {
         put_as("libcuda.so.1", "cuda/libcuda.so.384.111", format("init=%d", statuses[i]));
-        assert_diagnosed(probe("--root root"), "driver-mismatch", "version 384.111 but the loaded kernel module is 384.90");
+        assert_diagnosed(probe("--root root"), "driver-mismatch",
+                         "version 384.111 but the loaded kernel module is 384.90");
     }
 }
 
@@ -68,19 +73,22 @@ static void device_that_the_user_may_not_open(void **state) {
     const char *as_user = geteuid() == 0 ? "setpriv --bounding-set -dac_override,-dac_read_search" : "";
     for (int status = 100; status <= 999; status += 899) {
         put("cuda", "libcuda.so.1", format("init=%d", status));
-        assert_diagnosed(parse_json(shell("%s shimprobe --json --root root", as_user).out), "device-permission", "/dev/nvmap");
+        assert_diagnosed(parse_json(shell("%s shimprobe --json --root root", as_user).out),
+                         "device-permission", "/dev/nvmap");
     }
 }
 
 /* R31, R39: these facts cannot be staged in a directory, so the pure function gets them directly. */
 static void cgroup_and_sanitizer_causes(void **state) {
     (void)state;
-    struct plan plan = {.machine = {.in_container = true, .denied_device = "/dev/nvidiactl", .denied_by_cgroup = true}};
+    struct plan plan = {
+        .machine = {.in_container = true, .denied_device = "/dev/nvidiactl", .denied_by_cgroup = true}};
     struct candidate driver = {.file.path = "/lib/libcuda.so.1", .start.status = 100};
     assert_int_equal(explain_failed_driver(&plan.arena, &plan, &driver)->code, CODE_CONTAINER_LOST_GPU);
     plan.machine = (struct machine){.has_asan = true};
     driver.start.status = 2;
-    assert_string_equal(explain_failed_driver(&plan.arena, &plan, &driver)->fix, "export ASAN_OPTIONS=protect_shadow_gap=0");
+    assert_string_equal(explain_failed_driver(&plan.arena, &plan, &driver)->fix,
+                        "export ASAN_OPTIONS=protect_shadow_gap=0");
     arena_free(&plan.arena);
 }
 

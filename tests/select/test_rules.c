@@ -47,7 +47,8 @@ static void other_generation_is_bridged_and_both_are_named(void **state) {
     put_cuda_12("cuda");
     json_t *report = probe("--cuda 11.8");
     assert_string_equal(text_at(report, "backend"), "gpu");
-    assert_diagnosed(report, "bridged", format("built for CUDA 11.8; %s is CUDA 12.4", absolute("cuda/libcudart.so.12")));
+    assert_diagnosed(report, "bridged",
+                     format("built for CUDA 11.8; %s is CUDA 12.4", absolute("cuda/libcudart.so.12")));
     assert_diagnosed(report, "bridged", "pip install nvidia-cuda-runtime-cu11");
 }
 
@@ -162,7 +163,8 @@ static void jetson_prefers_its_own_builds(void **state) {
     put_cublas("root/usr/local/cuda/targets/sbsa-linux/lib", 13, "minor=3");
     write_file("root/etc/nv_tegra_release", "# R36");
     set("SHIM_SEARCH", "system");
-    assert_chosen(probe("--root root"), "cublas", "root/usr/local/cuda/targets/aarch64-linux/lib/libcublas.so.13");
+    assert_chosen(probe("--root root"), "cublas",
+                  "root/usr/local/cuda/targets/aarch64-linux/lib/libcublas.so.13");
     output_of("rm root/usr/local/cuda/targets/aarch64-linux/lib/libcublas*");
     assert_diagnosed(probe("--root root"), "wrong-platform", "JetPack");
 }

@@ -39,7 +39,8 @@ static void chain_versions_and_symbols(void **state) {
     put_as("cudnn8-needing-cublas", "top.so", "");
     put("lib", "libcublas.so.12", "");
     assert_diagnosed(check("top.so", 1), "needed-not-found",
-                     format("needed by %s, is nowhere that the loader looks. That is needed by %s.", absolute("lib/libcublas.so.12"), absolute("top.so")));
+                     format("needed by %s, is nowhere that the loader looks. That is needed by %s.",
+                            absolute("lib/libcublas.so.12"), absolute("top.so")));
     put_as("libcublasLt.so.13", "lib/libcublasLt.so.12", "");
     assert_diagnosed(check("top.so", 1), "needed-version-missing", "needs version libcublasLt.so.12");
     put("lib", "libcublasLt.so.12", "");
@@ -68,7 +69,8 @@ static void jars_and_wheels_are_read_in_place(void **state) {
     write_file("linux/Main.class", "code");
     zip("inner.jar", "linux");
     zip("app.jar", "inner.jar");
-    assert_diagnosed(check("app.jar", 1), "needed-not-found", "libcublasLt.so.12, needed by app.jar!inner.jar!linux/libcublas.so.12");
+    assert_diagnosed(check("app.jar", 1), "needed-not-found",
+                     "libcublasLt.so.12, needed by app.jar!inner.jar!linux/libcublas.so.12");
     put("linux", "libcublasLt.so.12", "");
     output_of("printf '\\177ELF\\1\\1\\1%%057d' 0 > linux/lib32.so");
     zip("app.whl", "linux");
@@ -86,7 +88,8 @@ static void bad_archives_are_refused(void **state) {
     zip("2.jar", "1.jar");
     zip("deep.jar", "2.jar");
     output_of("head -c 2000 1.jar > cut.jar && echo text > text.jar");
-    static const char *const cases[][2] = {{"bomb", "zip bomb"}, {"deep", "nested"}, {"cut", "damaged"}, {"text", "not an ELF"}};
+    static const char *const cases[][2] = {
+        {"bomb", "zip bomb"}, {"deep", "nested"}, {"cut", "damaged"}, {"text", "not an ELF"}};
     for (size_t i = 0; i < COUNT(cases); i++) {
         struct outcome outcome = shell("shimprobe check %s.jar", cases[i][0]);
         assert_int_equal(outcome.status, 2);
@@ -97,8 +100,8 @@ static void bad_archives_are_refused(void **state) {
 static void earlier_runtime_bypasses_the_shim(void **state) {
     (void)state;
     write_file("a.c", "int cudaFree(void *); int f(void) { return cudaFree(0); }");
-    output_of("cc -shared -fPIC a.c -Wl,--no-as-needed,-rpath," FAKES_DIR ":" LIB_DIR " -L" FAKES_DIR " -L" LIB_DIR
-              " -l:libcudart.so.13 -lcudashim -o a.so");
+    output_of("cc -shared -fPIC a.c -Wl,--no-as-needed,-rpath," FAKES_DIR ":" LIB_DIR " -L" FAKES_DIR
+              " -L" LIB_DIR " -l:libcudart.so.13 -lcudashim -o a.so");
     assert_diagnosed(check("a.so", 1), "shim-bypassed", "links libcudart.so.13 before the shim");
 }
 
@@ -107,14 +110,17 @@ static void kernels_are_held_against_the_gpus(void **state) {
     if (access(PROGRAMS_DIR "/kernels", X_OK) != 0)
         skip();
     json_t *answer = check(PROGRAMS_DIR "/kernels", 0);
-    assert_contains(text_at(answer, "files.0.device_code.0"),
-                    "\"machine_code\": [\"sm_75\"], \"ptx\": [\"compute_75\"], \"kernels\": 1, \"kernels_for_cpu\": 1");
+    assert_contains(
+        text_at(answer, "files.0.device_code.0"),
+        "\"machine_code\": [\"sm_75\"], \"ptx\": [\"compute_75\"], \"kernels\": 1, \"kernels_for_cpu\": 1");
     assert_diagnosed(check(PROGRAMS_DIR "/kernels_without_ptx", 1), "kernel-no-ptx", "code=compute_75");
     assert_diagnosed(check(PROGRAMS_DIR "/kernels_static", 0), "shim-bypassed", "statically");
     put_all("cuda");
-    assert_diagnosed(check(PROGRAMS_DIR "/kernels_without_ptx", 1), "no-kernel-image", "sm_75 and no PTX; none of that runs on Fake GPU 0");
+    assert_diagnosed(check(PROGRAMS_DIR "/kernels_without_ptx", 1), "no-kernel-image",
+                     "sm_75 and no PTX; none of that runs on Fake GPU 0");
     put("cuda", "libcuda.so.1", "version=12040");
-    assert_diagnosed(check(PROGRAMS_DIR "/kernels_static", 1), "ptx-too-new", "this one goes up to CUDA 12.4");
+    assert_diagnosed(check(PROGRAMS_DIR "/kernels_static", 1), "ptx-too-new",
+                     "this one goes up to CUDA 12.4");
 }
 
 int main(void) {

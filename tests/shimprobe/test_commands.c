@@ -6,10 +6,18 @@
 static void wrong_usage_is_status_2_with_a_reason(void **state) {
     (void)state;
     static const char *const cases[][2] = {
-        {"--bogus", "no such option"}, {"explain", "no such command"}, {"--cuda 9", "--cuda takes"},
-        {"--cuda 12.x", "--cuda takes"}, {"--cudnn", "needs a value"}, {"--root missing", "needs a directory"},
-        {"check", "number of arguments"}, {"diff a", "number of arguments"}, {"run", "a command"},
-        {"selftest --cuda 12", "mean nothing"}, {"check missing", "No such file"}, {"> /dev/full", "cannot write"},
+        {"--bogus", "no such option"},
+        {"explain", "no such command"},
+        {"--cuda 9", "--cuda takes"},
+        {"--cuda 12.x", "--cuda takes"},
+        {"--cudnn", "needs a value"},
+        {"--root missing", "needs a directory"},
+        {"check", "number of arguments"},
+        {"diff a", "number of arguments"},
+        {"run", "a command"},
+        {"selftest --cuda 12", "mean nothing"},
+        {"check missing", "No such file"},
+        {"> /dev/full", "cannot write"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         struct outcome outcome = shell("shimprobe %s", cases[i][0]);
@@ -26,7 +34,9 @@ static void verdict_comes_first_and_fits_a_screen(void **state) {
         put(format("cuda/targets/%d/lib", i), "libcudart.so.13", "");
     struct outcome brief = shell("shimprobe");
     assert_int_equal(brief.status, 1);
-    assert_true(starts_with(brief.out, "A program built for CUDA 13 and cuDNN 9 runs on the CPU.\n\nerror: the NVIDIA driver is too old"));
+    assert_true(starts_with(
+        brief.out,
+        "A program built for CUDA 13 and cuDNN 9 runs on the CPU.\n\nerror: the NVIDIA driver is too old"));
     assert_contains(brief.out, "and 7 more");
     assert_in_range(occurrences(brief.out, "\n"), 10, 24);
     assert_int_equal(occurrences(shell("shimprobe -v").out, "rejected"), 9);
@@ -42,7 +52,9 @@ static void colour_only_on_a_terminal_that_wants_it(void **state) {
 static void selftest_checks_numbers_and_can_fail(void **state) {
     (void)state;
     json_t *result = parse_json(output_of("shimprobe selftest --json"));
-    assert_string_equal(text_at(result, "tests.2"), "{\"name\": \"convolution\", \"backend\": \"cpu\", \"passed\": true, \"problem\": null}");
+    assert_string_equal(
+        text_at(result, "tests.2"),
+        "{\"name\": \"convolution\", \"backend\": \"cpu\", \"passed\": true, \"problem\": null}");
     put_all("cuda");
     struct outcome outcome = shell("shimprobe selftest");
     assert_int_equal(outcome.status, 1);
@@ -51,8 +63,9 @@ static void selftest_checks_numbers_and_can_fail(void **state) {
 
 static void completion_offers_commands_and_versions(void **state) {
     (void)state;
-    static const char complete[] = "bash -c '. " SOURCE_DIR "/tools/shimprobe/completion.bash; COMP_WORDS=(shimprobe %s); "
-                                   "COMP_CWORD=%d; _shimprobe; echo ${COMPREPLY[*]}'";
+    static const char complete[] =
+        "bash -c '. " SOURCE_DIR "/tools/shimprobe/completion.bash; COMP_WORDS=(shimprobe %s); "
+        "COMP_CWORD=%d; _shimprobe; echo ${COMPREPLY[*]}'";
     assert_string_equal(output_of(complete, "ch", 1), "check\n");
     assert_string_equal(output_of(complete, "--cuda 10", 2), "10.0 10.1 10.2\n");
 }
@@ -64,7 +77,8 @@ static void need_plain_build(void) {
 #endif
 }
 
-#define CUDA10_OUTPUT "status 0, version 10020, there and back, properties agree, guard intact, a bad device gives 101\n"
+#define CUDA10_OUTPUT                                                                                        \
+    "status 0, version 10020, there and back, properties agree, guard intact, a bad device gives 101\n"
 
 static void run_cures_a_program_and_its_children(void **state) {
     (void)state;
@@ -111,7 +125,8 @@ static void run_brings_a_librarys_own_parts(void **state) {
     put_as("lt-lacking-a-symbol", "other/libcublasLt.so.13", "");
     set("LD_LIBRARY_PATH", absolute("other"));
     assert_string_equal(output_of("shimprobe run -- /usr/bin/env python3 -c 'from ctypes import CDLL; "
-                                  "print(CDLL(\"libcudnn.so.9\").cudnnGetVersion(), CDLL(\"libcublas.so.13\").cublasGetCudartVersion())'"),
+                                  "print(CDLL(\"libcudnn.so.9\").cudnnGetVersion(), "
+                                  "CDLL(\"libcublas.so.13\").cublasGetCudartVersion())'"),
                         "91900 13000\n");
 }
 

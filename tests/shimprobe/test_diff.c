@@ -28,12 +28,19 @@ static void reports_show_which_file_changed_and_what_it_needs(void **state) {
 static void reports_open_however_they_were_saved(void **state) {
     (void)state;
     static const char *const ways[] = {
-        "sed 's/$/\\r/'", "sed '1s/^/\\xef\\xbb\\xbf/'", "sed 's/$/\\r/' | iconv -t UTF-16", "iconv -t UTF-16BE",
-        "iconv -t UTF-16LE", "python3 -m json.tool --sort-keys", "sed 's/\"schema\": 1/\"schema\": 2, \"new\": [1]/'",
+        "sed 's/$/\\r/'",
+        "sed '1s/^/\\xef\\xbb\\xbf/'",
+        "sed 's/$/\\r/' | iconv -t UTF-16",
+        "iconv -t UTF-16BE",
+        "iconv -t UTF-16LE",
+        "python3 -m json.tool --sort-keys",
+        "sed 's/\"schema\": 1/\"schema\": 2, \"new\": [1]/'",
     };
     save_reports_around_an_update();
     for (size_t i = 0; i < COUNT(ways); i++)
-        assert_string_equal(output_of("cat before.json | %s > saved && shimprobe diff saved before.json", ways[i]), "Nothing changed.\n");
+        assert_string_equal(
+            output_of("cat before.json | %s > saved && shimprobe diff saved before.json", ways[i]),
+            "Nothing changed.\n");
 }
 
 /* The first release wrote this one. It must open in every later release. */
@@ -76,8 +83,10 @@ static void files_and_directories_show_new_needs(void **state) {
     assert_string_equal(text_at(changes, "0.subject"), "libbackend.so");
     assert_string_equal(text_at(changes, "0.now_needs"), "[\"libcublasLt.so.12\"]");
     assert_string_equal(text_at(changes, "0.no_longer_needs"), "[\"libcublasLt.so.10\"]");
-    assert_contains(difference("--root old old/libbackend.so new/libbackend.so"), "not found on this machine: libcublasLt.so.12");
-    assert_contains(difference(FAKES_DIR "/libcublasLt.so.13 " FAKES_DIR "/lt-lacking-a-symbol"), "no longer exports fake_lt_minor");
+    assert_contains(difference("--root old old/libbackend.so new/libbackend.so"),
+                    "not found on this machine: libcublasLt.so.12");
+    assert_contains(difference(FAKES_DIR "/libcublasLt.so.13 " FAKES_DIR "/lt-lacking-a-symbol"),
+                    "no longer exports fake_lt_minor");
 }
 
 static void jar_of_a_new_version_is_matched_with_the_old(void **state) {

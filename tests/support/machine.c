@@ -100,9 +100,10 @@ void put_cublas(const char *directory, int major, const char *behaviour) {
 }
 
 void put_cudnn(const char *directory, int major, const char *behaviour) {
-    const char *names = major == 8   ? "ops_infer ops_train cnn_infer cnn_train adv_infer adv_train"
-                        : major == 9 ? "graph ops cnn adv heuristic engines_precompiled engines_runtime_compiled"
-                                     : "";
+    const char *names = major == 8 ? "ops_infer ops_train cnn_infer cnn_train adv_infer adv_train"
+                        : major == 9
+                            ? "graph ops cnn adv heuristic engines_precompiled engines_runtime_compiled"
+                            : "";
     struct list parts = split(&arena, names, " ");
     put(directory, format("libcudnn.so.%d", major), behaviour);
     for (size_t i = 0; i < parts.count; i++)
@@ -123,15 +124,16 @@ static struct outcome run(const char *pattern, va_list arguments) {
     if (child == 0) {
         clearenv();
         for (size_t i = 0; i < variables.count; i += 2)
-            (void)(variables.items[i + 1] ? setenv(variables.items[i], variables.items[i + 1], 1) : unsetenv(variables.items[i]));
+            (void)(variables.items[i + 1] ? setenv(variables.items[i], variables.items[i + 1], 1)
+                                          : unsetenv(variables.items[i]));
         if (freopen(".out", "w", stdout) && freopen(".err", "w", stderr) && freopen("/dev/null", "r", stdin))
             execl("/bin/sh", "sh", "-c", line, NULL);
         _exit(127);
     }
     int status = 0;
     assert_int_equal(waitpid(child, &status, 0), child);
-    return (struct outcome){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read_file(".out", NULL),
-                            read_file(".err", NULL)};
+    return (struct outcome){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+                            read_file(".out", NULL), read_file(".err", NULL)};
 }
 
 struct outcome shell(const char *pattern, ...) {
@@ -171,7 +173,8 @@ json_t *probe(const char *arguments) {
 json_t *json_at(json_t *value, const char *path) {
     struct list keys = split(&arena, path, ".");
     for (size_t i = 0; i < keys.count; i++)
-        value = json_is_array(value) ? json_array_get(value, strtoul(keys.items[i], NULL, 10)) : json_object_get(value, keys.items[i]);
+        value = json_is_array(value) ? json_array_get(value, strtoul(keys.items[i], NULL, 10))
+                                     : json_object_get(value, keys.items[i]);
     return value;
 }
 
@@ -210,7 +213,8 @@ void check_contains(const char *text, const char *part, const char *file, int li
 void check_diagnosed(json_t *report, const char *code, const char *part, const char *file, int line) {
     json_t *diagnostic = diagnostic_of(report, code);
     check_contains(text_at(report, "diagnostics"), format("\"code\": \"%s\"", code), file, line);
-    check_contains(format("%s %s", text_at(diagnostic, "message"), text_at(diagnostic, "fix")), part, file, line);
+    check_contains(format("%s %s", text_at(diagnostic, "message"), text_at(diagnostic, "fix")), part, file,
+                   line);
 }
 
 void check_fallback(const char *backend, const char *code, const char *part, const char *file, int line) {

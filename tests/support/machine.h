@@ -14,7 +14,7 @@ int machine_end(void **state);
 
 const char *format(const char *pattern, ...) PRINTF_LIKE(1);
 const char *absolute(const char *path);
-const char *read_file(const char *path, size_t *size); /* "" if it is absent */
+const char *read_file(const char *path, size_t *size);              /* "" if it is absent */
 void write_bytes(const char *path, const void *bytes, size_t size); /* makes the directories */
 void write_file(const char *path, const char *content);
 
@@ -55,7 +55,7 @@ void check_contains(const char *text, const char *part, const char *file, int li
 /* The report has this diagnostic, and its message or fix has that text. */
 #define assert_diagnosed(report, code, part) check_diagnosed(report, code, part, __FILE__, __LINE__)
 void check_diagnosed(json_t *report, const char *code, const char *part, const char *file, int line);
-#define assert_chosen(report, library, path)                                                                   \
+#define assert_chosen(report, library, path)                                                                 \
     assert_string_equal(text_at(report, "libraries." library ".path"), absolute(path))
 
 /* shimprobe and a real host agree on the backend and the cause, and the host lives and gets its answers. */

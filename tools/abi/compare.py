@@ -72,7 +72,11 @@ def _merged(moves: list[Move]) -> tuple[Move, ...]:
     runs: list[Move] = []
     for move in sorted(moves, key=lambda m: m.source):
         last = runs[-1] if runs else None
-        if last and move.source - last.source == move.target - last.target and move.source <= last.source + last.size:
+        if (
+            last
+            and move.source - last.source == move.target - last.target
+            and move.source <= last.source + last.size
+        ):
             runs[-1] = Move(last.source, last.target, max(last.size, move.source + move.size - last.source))
         else:
             runs.append(move)
@@ -90,7 +94,9 @@ class Comparison:
 
     def _constants_differ(self, ours: str, theirs: str) -> bool:
         first, second = self.caller.enums.get(ours, {}), self.provider.enums.get(theirs, {})
-        return any(second.get(key, value) != value for key, value in first.items() if not SENTINEL.search(key))
+        return any(
+            second.get(key, value) != value for key, value in first.items() if not SENTINEL.search(key)
+        )
 
     def _records(self, ours: str, theirs: str) -> tuple[Record, Record] | None:
         """None for a handle, whose inside is the library's own business."""
@@ -135,9 +141,14 @@ class Comparison:
             if field.size != other.size or not self._same(field.type, other.type):
                 raise Incompatible(f"member {field.name} changed type")
             # Nothing says which member of a union is in use, so all must move together.
-            if any(_overlap(field, a) and a.offset - field.offset != b.offset - other.offset for a, b in pairs):
+            if any(
+                _overlap(field, a) and a.offset - field.offset != b.offset - other.offset for a, b in pairs
+            ):
                 raise Incompatible(f"the union around {field.name} changed")
-        moves = [Move(a.offset, b.offset, a.size) if is_input else Move(b.offset, a.offset, a.size) for a, b in pairs]
+        moves = [
+            Move(a.offset, b.offset, a.size) if is_input else Move(b.offset, a.offset, a.size)
+            for a, b in pairs
+        ]
         dropped = tuple(field for name, field in mine.items() if name not in others)
         return StructCopy(is_input, ours.size, theirs.size, _merged(moves), dropped)
 
@@ -162,4 +173,6 @@ class Comparison:
             raise Incompatible("the number of parameters changed")
         if not (ours.result == theirs.result == self.status or self._same(ours.result, theirs.result)):
             raise Incompatible("the result changed")
-        return tuple(self._parameter(a.name, a.type, b.type) for a, b in zip(ours.parameters, theirs.parameters))
+        return tuple(
+            self._parameter(a.name, a.type, b.type) for a, b in zip(ours.parameters, theirs.parameters)
+        )

@@ -57,7 +57,9 @@ def _routes(router: Router, name: str, index: dict[str, int], wrappers: Wrappers
                 providers.setdefault((target, wrapper), []).append(provider)
                 needs_none = isinstance(route.target, Adapter) and route.target.providers == ("none",)
         for (target, wrapper), group in providers.items():
-            callers.setdefault((0 if needs_none else _bits(router, group), target, wrapper), []).append(caller)
+            callers.setdefault((0 if needs_none else _bits(router, group), target, wrapper), []).append(
+                caller
+            )
     return [f"{{{_bits(router, group)}, {p}, {t}, {w}}}," for (p, t, w), group in callers.items()]
 
 
@@ -78,18 +80,28 @@ def _libraries(routers: list[Router], names: Names) -> list[str]:
 
 def tables_source(routers: list[Router], wrappers: Wrappers) -> str:
     names = Names()
-    owners = dict(sorted((name, router) for router in routers for name in router.names if router.is_public(name)))
+    owners = dict(
+        sorted((name, router) for router in routers for name in router.names if router.is_public(name))
+    )
     index = {name: position for position, name in enumerate(owners)}
     symbols: list[str] = []
     routes: list[str] = []
     for name, router in owners.items():
         own = _routes(router, name, index, wrappers)
-        facts = (names(name), routers.index(router), _bits(router, router.callers(name)), _result(router, name))
+        facts = (
+            names(name),
+            routers.index(router),
+            _bits(router, router.callers(name)),
+            _result(router, name),
+        )
         symbols.append(f"{{{', '.join(map(str, facts))}, {len(own)}, {len(routes)}}}, /* {name} */")
         routes += own
     lines = ['#include "abi.h"', *_libraries(routers, names)]
     lines += ["const struct abi_symbol abi_symbols[] = {", *symbols, "};"]
-    lines += [f"const size_t abi_symbol_count = {len(symbols)};", f'_Static_assert({len(symbols)} <= MOST_SYMBOLS, "");']
+    lines += [
+        f"const size_t abi_symbol_count = {len(symbols)};",
+        f'_Static_assert({len(symbols)} <= MOST_SYMBOLS, "");',
+    ]
     lines += ["const struct abi_route abi_routes[] = {", *routes, "};"]
     lines += ["const char abi_names[] =", *(f'"{name}\\0"' for name in names.offsets), ";"]
     return "\n".join(lines) + "\n"
@@ -112,7 +124,9 @@ def trampoline_sources(routers: list[Router]) -> dict[str, str]:
             if generation != library.newest:
                 marker = f"cudashim_{library.family}_{number}"
                 sources.setdefault(f"{marker}.S", f"generation_marker {marker}\n")
-                sources[f"{marker}.S"] += _trampolines(router, filter(router.is_public, names), number, hidden=True)
+                sources[f"{marker}.S"] += _trampolines(
+                    router, filter(router.is_public, names), number, hidden=True
+                )
     return {name: f'#include "trampoline.h"\n{text}' for name, text in sources.items()}
 
 

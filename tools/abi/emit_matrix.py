@@ -38,14 +38,23 @@ def section(router: Router) -> list[str]:
     lines.append("|---" * (len(generations) + 1) + "|")
     for caller in generations:
         own = [name for name in names if caller in router.callers(name)]
-        counts = (Counter(verdict(router, name, caller, provider, True) for name in own) for provider in generations)
+        counts = (
+            Counter(verdict(router, name, caller, provider, True) for name in own) for provider in generations
+        )
         lines.append(f"| {caller} | " + " | ".join(f"{c['=']} / {c['a']} / {c['-']}" for c in counts) + " |")
     groups: dict[str, list[str]] = {}
     for name in names:
-        rows = {c: "".join(verdict(router, name, c, p, False) for p in generations) for c in router.callers(name)}
+        rows = {
+            c: "".join(verdict(router, name, c, p, False) for p in generations) for c in router.callers(name)
+        }
         if set("".join(rows.values())) != {"="}:
             groups.setdefault(", ".join(f"{c} `{row}`" for c, row in rows.items()), []).append(name)
-    return [*lines, "", *(f"- {pattern}: {', '.join(group)}" for pattern, group in sorted(groups.items())), ""]
+    return [
+        *lines,
+        "",
+        *(f"- {pattern}: {', '.join(group)}" for pattern, group in sorted(groups.items())),
+        "",
+    ]
 
 
 def main() -> None:

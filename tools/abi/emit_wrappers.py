@@ -54,7 +54,9 @@ class Wrappers:
 
     def _signature(self, function: Function, router: Router, generation: str, name: str) -> str:
         parameters = [f"{self._c_type(p.type, router, generation)} {p.name}" for p in function.parameters]
-        return f"{self._c_type(function.result, router, generation)} {name}({', '.join(parameters) or 'void'})"
+        return (
+            f"{self._c_type(function.result, router, generation)} {name}({', '.join(parameters) or 'void'})"
+        )
 
     def _helper(self, hint: str, text: str) -> str:
         return self._helpers.setdefault(text, f"{hint}_{len(self._helpers)}")
@@ -68,7 +70,9 @@ class Wrappers:
 
     def _callee(self, router: Router, name: str, generation: str, abi: str) -> str:
         function = router.prototype(name, generation)
-        found = f'bound_function(&bound, {library_constant(router)}, {generation_number(generation)}, "{name}")'
+        found = (
+            f'bound_function(&bound, {library_constant(router)}, {generation_number(generation)}, "{name}")'
+        )
         call = f"function({', '.join(p.name for p in function.parameters)})"
         return self._helper(
             f"call_{name}",
@@ -81,7 +85,8 @@ class Wrappers:
     def _adapter(self, router: Router, adapter: Adapter, name: str) -> str:
         function = router.prototype(adapter.name, adapter.abi)
         expression = CALLEE.sub(
-            lambda m: self._callee(router, router.twin_of(m[1], name, m[2]), m[2], adapter.abi), adapter.expression
+            lambda m: self._callee(router, router.twin_of(m[1], name, m[2]), m[2], adapter.abi),
+            adapter.expression,
         ).replace("PER_THREAD", "true" if split_twin(name)[1] else "false")
         signature = self._signature(function, router, adapter.abi, "NAME")
         if "caller" in expression:
@@ -93,13 +98,18 @@ class Wrappers:
     def _copier(self, copy: StructCopy) -> str:
         size = copy.provider_size if copy.is_input else copy.caller_size
         moves = "".join(f"    memcpy(to + {m.target}, from + {m.source}, {m.size});\n" for m in copy.moves)
-        return self._helper("copy", f"static void NAME(char *to, const char *from) {{\n    memset(to, 0, {size});\n{moves}}}")
+        return self._helper(
+            "copy", f"static void NAME(char *to, const char *from) {{\n    memset(to, 0, {size});\n{moves}}}"
+        )
 
     def _lost_properties(self, router: Router, route: Route, copy: StructCopy, name: str) -> list[str]:
         if router.library.generations.index(route.abi) > router.library.generations.index(route.target_abi):
             return []
         attributes = router.tables[route.target_abi].enums["cudaDeviceAttr"]
-        keys = {f.offset: "cudaDevAttr" + ATTRIBUTES.get(f.name, f.name[0].upper() + f.name[1:]) for f in copy.dropped}
+        keys = {
+            f.offset: "cudaDevAttr" + ATTRIBUTES.get(f.name, f.name[0].upper() + f.name[1:])
+            for f in copy.dropped
+        }
         return [
             f"if (status == 0) {self._callee(router, 'cudaDeviceGetAttribute', route.target_abi, route.target_abi)}"
             f"((char *){name} + {offset}, {attributes[key]}, device);"
@@ -133,7 +143,9 @@ class Wrappers:
 
     def add(self, router: Router, name: str, caller: str, route: Route) -> int:
         function = router.prototype(name, route.abi)
-        parts = [self._convert(router, route, p.name, c) for p, c in zip(function.parameters, route.conversions)]
+        parts = [
+            self._convert(router, route, p.name, c) for p, c in zip(function.parameters, route.conversions)
+        ]
         arguments = [argument for _, argument, _ in parts]
         statements = [statement for before, _, _ in parts for statement in before]
         if isinstance(route.target, Adapter):
@@ -145,7 +157,10 @@ class Wrappers:
             statements += [f"{pointer} = wrapper_target(NUMBER); /* {route.target} */"]
         call = f"{callee}({', '.join(arguments)})"
         if function.result == f"enum {router.library.status}":
-            statements += [f"int status = {call};", *(statement for _, _, after in parts for statement in after)]
+            statements += [
+                f"int status = {call};",
+                *(statement for _, _, after in parts for statement in after),
+            ]
             statements += [f"return {self._status(router, route.target_abi, route.abi, 'status')};"]
         else:
             statements += [f"{call};" if function.result == "void" else f"return {call};"]
@@ -157,6 +172,10 @@ class Wrappers:
         lines = ['#include "bind/adapters.h"', "#include <string.h>", *self._types]
         lines += [re.sub(r"\bNAME\b", name, text) for text, name in self._helpers.items()]
         lines += [text.replace("NUMBER", str(number)) for text, number in self._wrappers.items()]
-        lines += ["void *const abi_wrappers[] = {NULL,", *(f"wrapper_{n}," for n in self._wrappers.values()), "};"]
+        lines += [
+            "void *const abi_wrappers[] = {NULL,",
+            *(f"wrapper_{n}," for n in self._wrappers.values()),
+            "};",
+        ]
         lines += [f"void *_Atomic abi_wrapper_targets[{len(self._wrappers) + 1}];"]
         return "\n".join(lines) + "\n"

@@ -82,7 +82,9 @@ def _from_conda(release: Release, kind: str, directory: Path, scratch: Path) -> 
     command = ["micromamba", "create", "-q", "-y", "--no-deps", "-c", "conda-forge", "-p", str(prefix)]
     subprocess.run([*command, *release.packages], check=True, stdout=subprocess.DEVNULL)
     for source in prefix.glob(f"{kind}/*"):
-        if source.is_file() and (path := _destination(source.relative_to(prefix).as_posix(), kind, directory)):
+        if source.is_file() and (
+            path := _destination(source.relative_to(prefix).as_posix(), kind, directory)
+        ):
             shutil.copyfile(source, path)
 
 

@@ -84,7 +84,9 @@ def _parse(source: str, directories: list[Path]) -> TranslationUnit:
     arguments = ["-xc++", "-std=c++17", "-nostdinc++", "-w", "-isystem", _compiler_headers(), "-I/stand-in"]
     # The C++ half of the runtime declares no export.
     arguments += ["-D__CUDA_RUNTIME_H__", "-include", "stdlib.h", *(f"-I{path}" for path in directories)]
-    runtime = "" if "<cuda.h>" in source or "<cudaProfiler.h>" in source else "#include <cuda_runtime_api.h>\n"
+    runtime = (
+        "" if "<cuda.h>" in source or "<cudaProfiler.h>" in source else "#include <cuda_runtime_api.h>\n"
+    )
     files = [("unit.cpp", PRELUDE + runtime + source), ("/stand-in/GL/gl.h", GL_STAND_IN)]
     files += [(f"/stand-in/{name}", "") for name in ("cstdint", "cstddef")]
     unit = Index.create().parse("unit.cpp", arguments, files, TranslationUnit.PARSE_SKIP_FUNCTION_BODIES)
@@ -142,7 +144,9 @@ def _spell(original: Type, table: Table) -> str:
         name = _name(kind)
         if kind.get_size() > 0 and name not in table.records:
             table.records[name] = Record(0, 0, ())  # A struct may point to its own kind.
-            table.records[name] = Record(kind.get_size(), kind.get_align(), tuple(_fields(kind, "", 0, table)))
+            table.records[name] = Record(
+                kind.get_size(), kind.get_align(), tuple(_fields(kind, "", 0, table))
+            )
         return f"struct {name}"
     if kind.kind in (TypeKind.VOID, TypeKind.CHAR_S, TypeKind.CHAR_U):
         return "void" if kind.kind == TypeKind.VOID else "char"
@@ -157,11 +161,16 @@ def read_headers(library: Library, version: str, directories: list[Path]) -> Tab
         if not (directories[0] / header).exists():
             continue
         for cursor in _c_functions(_parse(source, directories).cursor):
-            if re.match(NAME_PATTERNS[library.name], cursor.spelling) and cursor.spelling not in table.functions:
+            if (
+                re.match(NAME_PATTERNS[library.name], cursor.spelling)
+                and cursor.spelling not in table.functions
+            ):
                 kinds = cursor.type.get_canonical().argument_types()
                 parameters = tuple(
                     Parameter(_spell(kind, table), argument.spelling or "_")
                     for kind, argument in zip(kinds, cursor.get_arguments())
                 )
-                table.functions[cursor.spelling] = Function(version, _spell(cursor.result_type, table), parameters)
+                table.functions[cursor.spelling] = Function(
+                    version, _spell(cursor.result_type, table), parameters
+                )
     return table

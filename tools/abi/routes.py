@@ -45,26 +45,34 @@ class Router:
     def __init__(self, library: Library) -> None:
         self.library = library
         self.tables = load_tables(library)
-        self.names = sorted({n for table in self.tables.values() for n in (*table.functions, *table.undeclared)})
+        self.names = sorted(
+            {n for table in self.tables.values() for n in (*table.functions, *table.undeclared)}
+        )
         self.providers = (*library.generations, CPU)
         self._by_stem: dict[tuple[str, str], list[str]] = {}
         for name in self.names:
             self._by_stem.setdefault(_stem(name), []).append(name)
         self._adapters: dict[str, list[Adapter]] = {}
         for name, abi, providers, expression in rows(STUBS / "adapters.tsv"):
-            self._adapters.setdefault(name, []).append(Adapter(name, abi, tuple(providers.split()), expression))
+            self._adapters.setdefault(name, []).append(
+                Adapter(name, abi, tuple(providers.split()), expression)
+            )
         self._comparison = functools.cache(lambda a, b: Comparison(library, self.tables[a], self.tables[b]))
 
     def is_public(self, name: str) -> bool:
         """cudart's undeclared names are public too: they are in headers that need EGL or VDPAU."""
-        return self.library.name in ("driver", "cudart") or any(name in t.functions for t in self.tables.values())
+        return self.library.name in ("driver", "cudart") or any(
+            name in t.functions for t in self.tables.values()
+        )
 
     def callers(self, name: str) -> list[str]:
         return [generation for generation, table in self.tables.items() if table.exports(name)]
 
     def numbering(self, generation: str) -> str:
         """The newest generation whose statuses have the same numbers."""
-        return next(g for g in reversed(self.library.generations) if not self._comparison(generation, g).renumbered)
+        return next(
+            g for g in reversed(self.library.generations) if not self._comparison(generation, g).renumbered
+        )
 
     def prototype(self, name: str, generation: str) -> Function:
         functions = self.tables[generation].functions
@@ -88,7 +96,9 @@ class Router:
             conversions = comparison.conversions(ours, theirs)
         except Incompatible:
             return None
-        return Route(abi, target, target_abi, conversions, comparison.renumbered and ours.result == comparison.status)
+        return Route(
+            abi, target, target_abi, conversions, comparison.renumbered and ours.result == comparison.status
+        )
 
     def _applies(self, adapter: Adapter, name: str, abi: str, provider: str, own: bool) -> bool:
         generation = self.library.newest if provider == CPU else provider

@@ -49,7 +49,8 @@ static int always_an_error(voidpf unused, voidpf stream) {
 
 bool is_archive(const struct input *input) {
     char magic[4];
-    return input_read(input, 0, magic, 4) && (memcmp(magic, "PK\3\4", 4) == 0 || memcmp(magic, "PK\5\6", 4) == 0);
+    return input_read(input, 0, magic, 4) &&
+           (memcmp(magic, "PK\3\4", 4) == 0 || memcmp(magic, "PK\5\6", 4) == 0);
 }
 
 struct walk {
@@ -68,7 +69,8 @@ static const char *weigh(struct walk *walk, unzFile zip) {
         if (walk->members_left-- == 0)
             return "the archive has more than 500000 members";
         /* Members can overlap, so the packed sizes count too. */
-        uint64_t cost = info.uncompressed_size > info.compressed_size ? info.uncompressed_size : info.compressed_size;
+        uint64_t cost =
+            info.uncompressed_size > info.compressed_size ? info.uncompressed_size : info.compressed_size;
         if (cost > walk->bytes_left)
             return "the archive unpacks to more than 100 times its size, as a zip bomb does";
         walk->bytes_left -= cost;
@@ -77,7 +79,8 @@ static const char *weigh(struct walk *walk, unzFile zip) {
 }
 
 /* Entered with the member open and its first four bytes read. */
-static const char *visit_whole(struct walk *walk, unzFile zip, const char *name, const char *head, uint64_t size, int depth) {
+static const char *visit_whole(struct walk *walk, unzFile zip, const char *name, const char *head,
+                               uint64_t size, int depth) {
     if (size > ARCHIVE_LARGEST_MEMBER)
         return "a member of the archive is larger than 2 GiB";
     unsigned char *bytes = malloc(size);
@@ -85,7 +88,8 @@ static const char *visit_whole(struct walk *walk, unzFile zip, const char *name,
         return "out of memory";
     memcpy(bytes, head, 4);
     struct input member = {.memory = bytes, .size = size};
-    bool whole = unzReadCurrentFile(zip, bytes + 4, size - 4) == (int)(size - 4) && unzCloseCurrentFile(zip) == UNZ_OK;
+    bool whole =
+        unzReadCurrentFile(zip, bytes + 4, size - 4) == (int)(size - 4) && unzCloseCurrentFile(zip) == UNZ_OK;
     const char *problem = whole ? NULL : damaged;
     if (whole && is_archive(&member))
         problem = visit_archive(walk, &member, name, depth + 1);
@@ -116,24 +120,28 @@ static const char *visit_member(struct walk *walk, unzFile zip, const char *pref
     return problem;
 }
 
-static const char *visit_archive(struct walk *walk, const struct input *input, const char *prefix, int depth) {
+static const char *visit_archive(struct walk *walk, const struct input *input, const char *prefix,
+                                 int depth) {
     if (depth > ARCHIVE_MOST_NESTING)
         return "archives are nested more than 2 deep";
     struct stream stream = {input, 0};
-    zlib_filefunc64_def functions = {open_stream, read_stream, NULL, tell_stream, seek_stream, always_an_error, always_an_error, &stream};
+    zlib_filefunc64_def functions = {open_stream,     read_stream,     NULL,   tell_stream, seek_stream,
+                                     always_an_error, always_an_error, &stream};
     unz_global_info64 whole;
     unzFile zip = unzOpen2_64("", &functions);
     if (!zip)
         return damaged;
     bool empty = unzGetGlobalInfo64(zip, &whole) == UNZ_OK && whole.number_entry == 0;
     const char *problem = empty ? NULL : weigh(walk, zip);
-    for (int status = empty ? UNZ_END_OF_LIST_OF_FILE : unzGoToFirstFile(zip); !problem && status == UNZ_OK; status = unzGoToNextFile(zip))
+    for (int status = empty ? UNZ_END_OF_LIST_OF_FILE : unzGoToFirstFile(zip); !problem && status == UNZ_OK;
+         status = unzGoToNextFile(zip))
         problem = visit_member(walk, zip, prefix, depth);
     unzClose(zip);
     return problem;
 }
 
 const char *archive_visit(const struct input *input, archive_visitor *visit, void *context) {
-    struct walk walk = {visit, context, input->size * ARCHIVE_MOST_EXPANSION + ARCHIVE_FREE_BYTES, ARCHIVE_MOST_MEMBERS};
+    struct walk walk = {visit, context, input->size * ARCHIVE_MOST_EXPANSION + ARCHIVE_FREE_BYTES,
+                        ARCHIVE_MOST_MEMBERS};
     return visit_archive(&walk, input, "", 1);
 }

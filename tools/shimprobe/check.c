@@ -36,7 +36,9 @@ static const char *read_input(struct check *check) {
     os_close(&file);
     if (check->foreign_members && !check->objects.count && !check->has_load_error)
         check_fail(check, NULL, CODE_WRONG_ARCHITECTURE,
-                   (struct details){.path = check->path, .found = check->foreign_machine, .needed = elf_native_machine(),
+                   (struct details){.path = check->path,
+                                    .found = check->foreign_machine,
+                                    .needed = elf_native_machine(),
                                     .install = "its package for this platform"});
     return problem;
 }
@@ -64,19 +66,23 @@ static void add_needs_text(struct text *text, const struct check *check) {
         if (need->path && !need->by->is_asked_about && !check->options->style.verbose)
             continue;
         text_add(text, "  ");
-        text_add_printable(text, arena_format(check->arena, "%s => %s", need->name, need->path ? need->path : "not found"));
+        text_add_printable(
+            text, arena_format(check->arena, "%s => %s", need->name, need->path ? need->path : "not found"));
         if (!need->by->is_asked_about || need->by->is_member)
-            text_add_printable(text, arena_format(check->arena, " (needed by %s)", base_name(need->by->file.path)));
+            text_add_printable(text,
+                               arena_format(check->arena, " (needed by %s)", base_name(need->by->file.path)));
         text_add(text, "\n");
     }
 }
 
 static void add_text(struct text *text, const struct check *check) {
-    const char *verdict = !check->has_load_error && !check->objects.count ? "holds no native library for Linux"
-                          : !check->has_load_error ? "will load here"
-                          : run_would_cure(check)  ? "will not load here as it is, but will under shimprobe run"
-                                                   : "will not load here, and shimprobe run would not cure that";
-    add_verdict_text(text, worst_finding(check), arena_format(check->arena, "%s %s.", check->path, verdict), check->options->style);
+    const char *verdict =
+        !check->has_load_error && !check->objects.count ? "holds no native library for Linux"
+        : !check->has_load_error                        ? "will load here"
+        : run_would_cure(check) ? "will not load here as it is, but will under shimprobe run"
+                                : "will not load here, and shimprobe run would not cure that";
+    add_verdict_text(text, worst_finding(check), arena_format(check->arena, "%s %s.", check->path, verdict),
+                     check->options->style);
     add_needs_text(text, check);
     for (size_t i = 0; i < check->objects.count; i++) {
         const struct object *object = check->objects.items[i];
@@ -84,8 +90,9 @@ static void add_text(struct text *text, const struct check *check) {
             continue;
         text_add(text, "  ");
         text_add_printable(text, base_name(object->file.path));
-        text_format(text, " has %s; %zu of its %zu kernels could run on the CPU\n", describe_device_code(check->arena, &object->all_code),
-                    object->survey.runnable, object->survey.kernels);
+        text_format(text, " has %s; %zu of its %zu kernels could run on the CPU\n",
+                    describe_device_code(check->arena, &object->all_code), object->survey.runnable,
+                    object->survey.kernels);
     }
     for (size_t i = 0; i < check->unserved.count; i++) {
         text_add(text, i ? ", " : "  Imports that the shim could not serve here: ");
@@ -104,14 +111,15 @@ static void add_device_code_json(struct text *text, const struct object *object)
             if (ptx ? object->all_code.ptx_isa[architecture] != 0 : object->all_code.has_cubin[architecture])
                 text_format(text, "%s\"%s_%d\"", count++ ? ", " : "", ptx ? "compute" : "sm", architecture);
     }
-    text_format(text, "], \"kernels\": %zu, \"kernels_for_cpu\": %zu}", object->survey.kernels, object->survey.runnable);
+    text_format(text, "], \"kernels\": %zu, \"kernels_for_cpu\": %zu}", object->survey.kernels,
+                object->survey.runnable);
 }
 
 static void add_json(struct text *text, const struct check *check) {
     text_add(text, "\n  {\"path\": ");
     text_add_json(text, check->path);
-    text_format(text, ", \"loads\": %s, \"run_would_cure\": %s, \"needs\": [", check->has_load_error ? "false" : "true",
-                run_would_cure(check) ? "true" : "false");
+    text_format(text, ", \"loads\": %s, \"run_would_cure\": %s, \"needs\": [",
+                check->has_load_error ? "false" : "true", run_would_cure(check) ? "true" : "false");
     for (size_t i = 0; i < check->needs.count; i++) {
         const struct need *need = check->needs.items[i];
         text_format(text, "%s\n    {\"name\": ", i ? "," : "");
@@ -139,7 +147,8 @@ int command_check(const struct options *options, struct text *output) {
     int status = EXIT_WELL, answered = 0;
     text_add(output, options->json ? "{\"schema\": 1, \"files\": [" : "");
     for (int i = 0; i < options->operand_count; i++) {
-        struct check check = {.options = options, .arena = &check.planner.plan.arena, .path = options->operands[i]};
+        struct check check = {
+            .options = options, .arena = &check.planner.plan.arena, .path = options->operands[i]};
         start_planner(&check.planner, options);
         for (int j = 0; j < options->operand_count; j++)
             list_add(check.arena, &check.planner.untouchable, options->operands[j]);
@@ -157,7 +166,8 @@ int command_check(const struct options *options, struct text *output) {
             const struct finding *finding = check.findings.items[j];
             struct diagnostic *copy = arena_alloc(&arena, sizeof *copy);
             if (copy)
-                *copy = (struct diagnostic){finding->diagnostic->code, arena_copy(&arena, finding->diagnostic->message),
+                *copy = (struct diagnostic){finding->diagnostic->code,
+                                            arena_copy(&arena, finding->diagnostic->message),
                                             arena_copy(&arena, finding->diagnostic->fix)};
             add_finding(&arena, &findings, copy, finding->severity, NULL);
         }

@@ -1,12 +1,15 @@
-/* What is particular to CUDA in a file: its kernels, its way to the runtime, and what the shim could serve. */
+/* What is particular to CUDA in a file: its kernels, its way to the runtime, and what the shim could serve.
+ */
 #include "check.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static void survey_kernels(struct check *check, struct object *object, const unsigned char *bytes, size_t size) {
+static void survey_kernels(struct check *check, struct object *object, const unsigned char *bytes,
+                           size_t size) {
     void *module = os_load(path_join(check->arena, check->options->private_dir, "libcudashim_cpu.so"), NULL);
-    bool (*survey)(const void *, size_t, struct kernel_survey *) = module ? os_symbol(module, "cudashim_cpu_survey_kernels") : NULL;
+    bool (*survey)(const void *, size_t, struct kernel_survey *) =
+        module ? os_symbol(module, "cudashim_cpu_survey_kernels") : NULL;
     if (survey)
         check->arena->failed |= !survey(bytes, size, &object->survey);
 }
@@ -15,7 +18,8 @@ static bool has_static_runtime(struct arena *scratch, const struct elf *elf) {
     static const char message[] = "CUDA driver version is insufficient for CUDA runtime version";
     uint64_t offset = 0, size = 0;
     /* NVIDIA's own libraries all carry a private copy. */
-    if (starts_with(elf->soname, "libcu") || is_uncovered_soname(elf->soname) || !elf_find_section(scratch, elf, ".rodata", &offset, &size))
+    if (starts_with(elf->soname, "libcu") || is_uncovered_soname(elf->soname) ||
+        !elf_find_section(scratch, elf, ".rodata", &offset, &size))
         return false;
     const char *bytes = input_copy(scratch, &elf->input, offset, size);
     return bytes && memmem(bytes, size, message, sizeof message - 1);
@@ -61,17 +65,22 @@ static void check_kernels(struct check *check, const struct object *object) {
         bool runs = !gpu->capability || device_code_runs_on(&object->all_code, gpu->capability, &compiler);
         if (!runs)
             check_find(check, SEVERITY_ERROR, CODE_NO_KERNEL_IMAGE,
-                       (struct details){.path = object->file.path, .found = describe_device_code(arena, &object->all_code), .name = gpu->name,
-                                        .needed = arena_format(arena, "%d.%d", gpu->capability / 10, gpu->capability % 10)});
+                       (struct details){.path = object->file.path,
+                                        .found = describe_device_code(arena, &object->all_code),
+                                        .name = gpu->name,
+                                        .needed = arena_format(arena, "%d.%d", gpu->capability / 10,
+                                                               gpu->capability % 10)});
         else if (driver->cuda.parts && version_compare(compiler, driver->cuda) > 0)
             check_find(check, SEVERITY_ERROR, CODE_PTX_TOO_NEW,
-                       (struct details){.needed = version_string(arena, compiler), .found = version_string(arena, driver->cuda)});
+                       (struct details){.needed = version_string(arena, compiler),
+                                        .found = version_string(arena, driver->cuda)});
         else
             continue;
         return;
     }
     if (!driver && object->survey.runnable < object->survey.kernels)
-        check_find(check, SEVERITY_WARNING, object->all_code.ptx_count ? CODE_KERNEL_UNSUPPORTED : CODE_KERNEL_NO_PTX,
+        check_find(check, SEVERITY_WARNING,
+                   object->all_code.ptx_count ? CODE_KERNEL_UNSUPPORTED : CODE_KERNEL_NO_PTX,
                    (struct details){.name = object->file.path, .detail = object->survey.reason});
 }
 
@@ -80,14 +89,17 @@ static void check_bypass(struct check *check, const struct object *object) {
     if (object->has_static_runtime)
         check_find(check, links_shim ? SEVERITY_WARNING : SEVERITY_INFO, CODE_SHIM_BYPASSED,
                    (struct details){.path = object->file.path,
-                                    .detail = "has the CUDA runtime linked in statically, where neither the shim nor shimprobe run can reach it"});
+                                    .detail = "has the CUDA runtime linked in statically, where neither the "
+                                              "shim nor shimprobe run can reach it"});
     for (size_t i = 0; links_shim && i < object->file.needed.count; i++) {
         const char *name = object->file.needed.items[i];
         if (strcmp(name, SHIM_SONAME) == 0)
             break;
         if (identify_soname(name, &(enum library){0}, &(int){0}))
-            check_find(check, SEVERITY_WARNING, CODE_SHIM_BYPASSED,
-                       (struct details){.path = object->file.path, .detail = arena_format(check->arena, "links %s before the shim", name)});
+            check_find(
+                check, SEVERITY_WARNING, CODE_SHIM_BYPASSED,
+                (struct details){.path = object->file.path,
+                                 .detail = arena_format(check->arena, "links %s before the shim", name)});
     }
 }
 
@@ -119,7 +131,8 @@ static struct set exports_of(struct arena *arena, const char *path) {
     struct elf_symbols symbols;
     if (os_open(path, &file) != 0)
         return names;
-    if (elf_read(arena, (struct input){&file, NULL, file.info.size}, &elf) == ELF_OK && elf_read_symbols(arena, &elf, &symbols))
+    if (elf_read(arena, (struct input){&file, NULL, file.info.size}, &elf) == ELF_OK &&
+        elf_read_symbols(arena, &elf, &symbols))
         for (size_t i = 0; i < symbols.count; i++)
             if (symbols.items[i].is_defined)
                 set_add(arena, &names, symbols.items[i].name);
@@ -127,14 +140,17 @@ static struct set exports_of(struct arena *arena, const char *path) {
     return names;
 }
 
-static bool is_served(struct check *check, const struct abi_symbol *symbol, int caller, struct set exports[LIBRARY_COUNT]) {
+static bool is_served(struct check *check, const struct abi_symbol *symbol, int caller,
+                      struct set exports[LIBRARY_COUNT]) {
     const struct plan *plan = &check->planner.plan;
     enum library library = symbol->library;
     planner_choose(&check->planner, library, false);
     const struct candidate *candidate = plan->choices[chosen_with(library)].candidate;
     const struct part *file = serving_file(plan, library);
     if (!exports[library].count && (file || plan->choices[chosen_with(library)].backend == BACKEND_CPU))
-        exports[library] = exports_of(check->arena, file ? file->path : path_join(check->arena, check->options->private_dir, "libcudashim_cpu.so"));
+        exports[library] = exports_of(
+            check->arena,
+            file ? file->path : path_join(check->arena, check->options->private_dir, "libcudashim_cpu.so"));
     struct abi_passage passage = abi_passage(symbol, caller, candidate ? candidate->generation : 0);
     return passage.target ? set_has(&exports[library], passage.target) : passage.wrapper != 0;
 }
@@ -143,13 +159,18 @@ static void find_unserved(struct check *check, const int generations[LIBRARY_COU
     struct set exports[LIBRARY_COUNT] = {0}, seen = {0};
     for (size_t i = 0; i < check->objects.count; i++) {
         const struct object *object = check->objects.items[i];
-        for (size_t j = 0; (object->is_asked_about || !starts_with(object->file.soname, "libcu")) && j < object->symbols.count; j++) {
+        for (size_t j = 0; (object->is_asked_about || !starts_with(object->file.soname, "libcu")) &&
+                           j < object->symbols.count;
+             j++) {
             const struct elf_symbol *import = &object->symbols.items[j];
             const struct abi_symbol *symbol = import->is_defined ? NULL : abi_find(import->name);
-            bool is_private = !symbol && import->file && identify_soname(import->file, &(enum library){0}, &(int){0});
+            bool is_private =
+                !symbol && import->file && identify_soname(import->file, &(enum library){0}, &(int){0});
             if ((!symbol && !is_private) || !set_add(check->arena, &seen, import->name))
                 continue;
-            int caller = !symbol ? 0 : generations[symbol->library] ? generations[symbol->library] : abi_newest_in(symbol->library, symbol->generations);
+            int caller = !symbol                        ? 0
+                         : generations[symbol->library] ? generations[symbol->library]
+                                                        : abi_newest_in(symbol->library, symbol->generations);
             if (symbol ? !is_served(check, symbol, caller, exports) : check->has_load_error)
                 list_add(check->arena, &check->unserved, import->name);
         }

@@ -16,7 +16,8 @@ void check_fail(struct check *check, const char *soname, enum code code, struct 
     int generation = 0;
     bool covered = soname && identify_soname(soname, &library, &generation);
     struct version version = version_of_generation(generation);
-    struct version cuda = library == LIBRARY_CUDNN || library == LIBRARY_CURAND ? check->planner.plan.request.cuda : version;
+    struct version cuda =
+        library == LIBRARY_CUDNN || library == LIBRARY_CURAND ? check->planner.plan.request.cuda : version;
     if (covered)
         details.install = arena_format(check->arena, "start it with shimprobe run, or install %s: %s", soname,
                                        install_command(check->arena, library, cuda, version));
@@ -56,7 +57,8 @@ static const struct object *already_present(const struct check *check, const cha
     for (size_t i = 0; i < check->objects.count; i++) {
         const struct object *object = check->objects.items[i];
         const char *file_name = base_name(object->file.path), *bang = strrchr(file_name, '!');
-        if (strcmp(object->file.soname, name) == 0 || (object->is_member && strcmp(bang ? bang + 1 : file_name, name) == 0))
+        if (strcmp(object->file.soname, name) == 0 ||
+            (object->is_member && strcmp(bang ? bang + 1 : file_name, name) == 0))
             return object;
     }
     return NULL;
@@ -82,8 +84,11 @@ static void report_not_found(struct check *check, const struct need *need) {
         text_format(&chain, "%s needed by %s", chain.length ? "," : " That is", link->file.path);
     text_add(&chain, chain.length ? "." : "");
     check_fail(check, need->name, CODE_NEEDED_NOT_FOUND,
-               (struct details){.name = need->name, .path = need->by->file.path, .detail = arena_take(check->arena, &chain),
-                                .install = "install the package that has it, or add its directory to LD_LIBRARY_PATH."});
+               (struct details){
+                   .name = need->name,
+                   .path = need->by->file.path,
+                   .detail = arena_take(check->arena, &chain),
+                   .install = "install the package that has it, or add its directory to LD_LIBRARY_PATH."});
 }
 
 static void find_libraries(struct check *check, struct loader_search *loader, const struct object *object) {
@@ -94,11 +99,13 @@ static void find_libraries(struct check *check, struct loader_search *loader, co
         list_add(check->arena, &inherited, object->inherited.items[i]);
     for (size_t i = 0; i < object->file.needed.count && check->needs.count < MOST_NEEDS; i++) {
         const char *name = object->file.needed.items[i];
-        struct need *need = set_add(check->arena, &check->names, name) ? arena_alloc(check->arena, sizeof *need) : NULL;
+        struct need *need =
+            set_add(check->arena, &check->names, name) ? arena_alloc(check->arena, sizeof *need) : NULL;
         if (!need)
             continue;
         *need = (struct need){name, object, NULL, already_present(check, name)};
-        need->path = need->object ? need->object->file.path : loader_find(loader, name, &object->file, &object->inherited);
+        need->path = need->object ? need->object->file.path
+                                  : loader_find(loader, name, &object->file, &object->inherited);
         if (need->path && !need->object)
             need->object = read_dependency(check, need->path, object, &inherited);
         if (!need->path)
@@ -125,14 +132,16 @@ static struct set check_versions(struct check *check, const struct object *objec
         set_add(check->arena, &faulty, wanted->version);
         if (provider && !wanted->is_weak)
             check_fail(check, wanted->file, CODE_NEEDED_VERSION_MISSING,
-                       (struct details){.path = object->file.path, .name = wanted->version, .other = provider->file.path});
+                       (struct details){
+                           .path = object->file.path, .name = wanted->version, .other = provider->file.path});
     }
     return faulty;
 }
 
 /* An extension module leaves these to the interpreter that loads it. */
 static bool comes_from_a_host(const char *name) {
-    static const char *const prefixes[] = {"Py", "_Py", "JNI_", "JVM_", "napi_", "node_", "lua", "rb_", "Rf_", "R_", "jl_"};
+    static const char *const prefixes[] = {"Py",  "_Py", "JNI_", "JVM_", "napi_", "node_",
+                                           "lua", "rb_", "Rf_",  "R_",   "jl_"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (starts_with(name, prefixes[i]))
             return true;
@@ -149,24 +158,32 @@ static const char *likely_library(const struct object *object, const struct elf_
     return import->file;
 }
 
-static void check_symbols(struct check *check, const struct object *object, const struct set *defined, bool all_found) {
+static void check_symbols(struct check *check, const struct object *object, const struct set *defined,
+                          bool all_found) {
     struct set faulty = check_versions(check, object);
     size_t missing = 0;
     for (size_t i = 0; i < object->symbols.count; i++) {
         const struct elf_symbol *import = &object->symbols.items[i];
-        if (import->is_defined || import->is_weak || (import->version ? set_has(&faulty, import->version) : !all_found))
+        if (import->is_defined || import->is_weak ||
+            (import->version ? set_has(&faulty, import->version) : !all_found))
             continue;
-        const char *key = import->version ? arena_format(check->arena, "%s@%s", import->name, import->version) : import->name;
+        const char *key = import->version ? arena_format(check->arena, "%s@%s", import->name, import->version)
+                                          : import->name;
         const char *unversioned = import->version ? arena_format(check->arena, "%s@", import->name) : key;
-        if (set_has(defined, key) || set_has(defined, unversioned) || (object->is_library && comes_from_a_host(import->name)))
+        if (set_has(defined, key) || set_has(defined, unversioned) ||
+            (object->is_library && comes_from_a_host(import->name)))
             continue;
         const char *library = likely_library(object, import);
         const struct object *provider = library ? object_named(check, library) : NULL;
         check->run_cannot_cure |= !abi_find(import->name);
         if (missing++ < MOST_MISSING_SYMBOLS_SHOWN || check->options->style.verbose)
             check_fail(check, library, CODE_NEEDED_SYMBOL_MISSING,
-                       (struct details){.path = object->file.path, .name = import->name,
-                                        .detail = provider ? arena_format(check->arena, "; it is expected in %s", provider->file.path) : NULL});
+                       (struct details){.path = object->file.path,
+                                        .name = import->name,
+                                        .detail = provider
+                                                      ? arena_format(check->arena, "; it is expected in %s",
+                                                                     provider->file.path)
+                                                      : NULL});
     }
 }
 
@@ -175,17 +192,22 @@ void check_dependencies(struct check *check) {
     for (size_t i = 0; i < check->objects.count && i < MOST_OBJECTS; i++)
         find_libraries(check, &loader, check->objects.items[i]);
     if (check->objects.count > MOST_OBJECTS || check->needs.count == MOST_NEEDS) {
-        check_fail(check, NULL, CODE_DAMAGED_FILE, (struct details){.path = check->path, .detail = "involves more libraries than can be followed"});
+        check_fail(
+            check, NULL, CODE_DAMAGED_FILE,
+            (struct details){.path = check->path, .detail = "involves more libraries than can be followed"});
         return;
     }
     bool all_found = !check->has_load_error;
     struct set defined = {0};
     for (size_t i = 0; i < check->objects.count; i++) {
         const struct elf_symbols *symbols = &((const struct object *)check->objects.items[i])->symbols;
-        for (const struct elf_symbol *symbol = symbols->items; symbol && symbol < symbols->items + symbols->count; symbol++)
+        for (const struct elf_symbol *symbol = symbols->items;
+             symbol && symbol < symbols->items + symbols->count; symbol++)
             if (symbol->is_defined) {
                 set_add(check->arena, &defined, symbol->name);
-                set_add(check->arena, &defined, arena_format(check->arena, "%s@%s", symbol->name, symbol->version ? symbol->version : ""));
+                set_add(check->arena, &defined,
+                        arena_format(check->arena, "%s@%s", symbol->name,
+                                     symbol->version ? symbol->version : ""));
             }
     }
     for (size_t i = 0; i < check->objects.count; i++)

@@ -59,21 +59,27 @@ static json_t *not_found(struct diff *diff, const char *subject, const json_t *f
 }
 
 /* Either side may be NULL. */
-static void compare(struct diff *diff, const char *old_name, json_t *before, const char *name, json_t *after) {
+static void compare(struct diff *diff, const char *old_name, json_t *before, const char *name,
+                    json_t *after) {
     struct arena *arena = &diff->arena;
     if (json_equal(before, after) && strcmp(old_name, name) == 0)
         return;
-    json_t *facts = json_array(), *old_needs = json_object_get(before, "needs"), *needs = json_object_get(after, "needs");
+    json_t *facts = json_array(), *old_needs = json_object_get(before, "needs"),
+           *needs = json_object_get(after, "needs");
     json_t *new_needs = only_in(arena, needs, old_needs);
     json_t *old_exports = after ? json_object_get(before, "exports") : NULL;
     add_changed_facts(facts, before, after);
     json_array_append_new(
         diff->changes,
-        json_pack("{ss ss ss? so so so so so so}", "subject", name, "change", !before ? "added" : !after ? "removed" : "changed",
+        json_pack("{ss ss ss? so so so so so so}", "subject", name, "change",
+                  !before  ? "added"
+                  : !after ? "removed"
+                           : "changed",
                   "replaces", strcmp(old_name, name) == 0 ? NULL : old_name, "facts", facts, "not_found_here",
                   not_found(diff, name, after, new_needs), "now_needs", new_needs, "no_longer_needs",
                   only_in(arena, after ? old_needs : NULL, needs), "now_needs_versions",
-                  only_in(arena, before ? json_object_get(after, "needs_versions") : NULL, json_object_get(before, "needs_versions")),
+                  only_in(arena, before ? json_object_get(after, "needs_versions") : NULL,
+                          json_object_get(before, "needs_versions")),
                   "no_longer_exports", only_in(arena, old_exports, json_object_get(after, "exports"))));
 }
 
@@ -94,7 +100,8 @@ static void compare_all(struct diff *diff, json_t *before, json_t *after) {
     }
     json_object_foreach(after, name, facts) {
         const char *stem = without_digits(&diff->arena, name);
-        const char *old_name = json_object_get(before, name) ? NULL : json_string_value(json_object_get(gone, stem));
+        const char *old_name =
+            json_object_get(before, name) ? NULL : json_string_value(json_object_get(gone, stem));
         old_name = old_name && !json_object_get(replaced, old_name) ? old_name : name;
         json_object_set_new(replaced, old_name, json_true());
         compare(diff, old_name, json_object_get(before, old_name), name, facts);
@@ -118,10 +125,12 @@ static void add_line(struct text *text, const char *indent, const char *line) {
     text_add(text, "\n");
 }
 
-static void add_names(struct text *text, struct diff *diff, const json_t *change, const char *key, const char *label) {
+static void add_names(struct text *text, struct diff *diff, const json_t *change, const char *key,
+                      const char *label) {
     const json_t *names = json_object_get(change, key);
     struct text line = {0};
-    size_t count = json_array_size(names), shown = count > MOST_NAMES_SHOWN && !diff->options->style.verbose ? MOST_NAMES_SHOWN : count;
+    size_t count = json_array_size(names),
+           shown = count > MOST_NAMES_SHOWN && !diff->options->style.verbose ? MOST_NAMES_SHOWN : count;
     for (size_t i = 0; i < shown; i++)
         text_format(&line, "%s %s", i ? "," : label, json_string_value(json_array_get(names, i)));
     if (shown < count)
@@ -134,12 +143,16 @@ static void add_change_text(struct text *text, struct diff *diff, const json_t *
     struct arena *arena = &diff->arena;
     const char *kind = member(change, "change", ""), *replaces = member(change, "replaces", NULL);
     bool changed = strcmp(kind, "changed") == 0;
-    add_line(text, "\n", arena_format(arena, "%s %s%s", member(change, "subject", ""), replaces ? "replaces " : kind, replaces ? replaces : ""));
+    add_line(text, "\n",
+             arena_format(arena, "%s %s%s", member(change, "subject", ""), replaces ? "replaces " : kind,
+                          replaces ? replaces : ""));
     size_t i;
     json_t *fact;
     json_array_foreach(strcmp(kind, "removed") == 0 ? NULL : json_object_get(change, "facts"), i, fact) {
-        add_line(text, "  ", arena_format(arena, "%s: %s%s%s", member(fact, "name", ""), changed ? member(fact, "before", "none") : "",
-                                          changed ? " -> " : "", member(fact, "after", "none")));
+        add_line(text, "  ",
+                 arena_format(arena, "%s: %s%s%s", member(fact, "name", ""),
+                              changed ? member(fact, "before", "none") : "", changed ? " -> " : "",
+                              member(fact, "after", "none")));
     }
     add_names(text, diff, change, "now_needs", "now needs");
     add_names(text, diff, change, "not_found_here", "not found on this machine:");
@@ -153,15 +166,18 @@ static int append_json(const char *bytes, size_t size, void *text) {
     return 0;
 }
 
-static int answer(struct diff *diff, const struct snapshot *before, const struct snapshot *after, struct text *output) {
+static int answer(struct diff *diff, const struct snapshot *before, const struct snapshot *after,
+                  struct text *output) {
     const struct options *options = diff->options;
     if (before->kind != after->kind)
-        return complain("diff", "compare two reports, two libraries, or two directories or archives, not one of each");
+        return complain(
+            "diff", "compare two reports, two libraries, or two directories or archives, not one of each");
     diff->kind = after->kind;
     if (diff->kind == SNAPSHOT_FILE) {
         text_add_printable(output, options->operands[1]);
         const char *name = arena_take(&diff->arena, output);
-        compare(diff, name, json_object_get(before->subjects, ""), name, json_object_get(after->subjects, ""));
+        compare(diff, name, json_object_get(before->subjects, ""), name,
+                json_object_get(after->subjects, ""));
     } else {
         compare_all(diff, before->subjects, after->subjects);
     }
@@ -172,7 +188,9 @@ static int answer(struct diff *diff, const struct snapshot *before, const struct
         text_add(output, "}\n");
     } else {
         add_verdict_text(output, count ? SEVERITY_WARNING : SEVERITY_INFO,
-                         count ? arena_format(&diff->arena, "%zu change%s.", count, count > 1 ? "s" : "") : "Nothing changed.", options->style);
+                         count ? arena_format(&diff->arena, "%zu change%s.", count, count > 1 ? "s" : "")
+                               : "Nothing changed.",
+                         options->style);
         for (size_t i = 0; i < count; i++)
             add_change_text(output, diff, json_array_get(diff->changes, i));
     }
@@ -180,7 +198,8 @@ static int answer(struct diff *diff, const struct snapshot *before, const struct
 }
 
 int command_diff(const struct options *options, struct text *output) {
-    struct diff diff = {.loader = {.arena = &diff.arena, .root = options->root}, .options = options, .changes = json_array()};
+    struct diff diff = {
+        .loader = {.arena = &diff.arena, .root = options->root}, .options = options, .changes = json_array()};
     struct snapshot snapshots[2];
     int status = EXIT_WELL;
     for (int i = 0; i < 2; i++) {

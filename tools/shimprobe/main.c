@@ -31,8 +31,10 @@ static const struct command {
     int fewest_operands, most_operands;
     bool takes_request, takes_root;
 } commands[] = {
-    {"", command_probe, 0, 0, true, true},           {"check", command_check, 1, INT32_MAX, true, true},
-    {"diff", command_diff, 2, 2, false, true},       {"run", command_run, 0, INT32_MAX, false, false},
+    {"", command_probe, 0, 0, true, true},
+    {"check", command_check, 1, INT32_MAX, true, true},
+    {"diff", command_diff, 2, 2, false, true},
+    {"run", command_run, 0, INT32_MAX, false, false},
     {"selftest", command_selftest, 0, 0, false, false},
 };
 
@@ -86,7 +88,8 @@ static int read_option(struct arena *arena, int option, const char *word, struct
     case 'c':
         return read_version(optarg, LIBRARY_CUDART, &options->request.cuda)
                    ? -1
-                   : complain(optarg, "--cuda takes 10.0, 10.1, 10.2, or 11, 12 or 13 with or without a minor");
+                   : complain(optarg,
+                              "--cuda takes 10.0, 10.1, 10.2, or 11, 12 or 13 with or without a minor");
     case 'd':
         return read_version(optarg, LIBRARY_CUDNN, &options->request.cudnn)
                    ? -1
@@ -109,14 +112,19 @@ static const struct command *find_command(const char *name) {
 static int read_arguments(struct arena *arena, int count, char **words, struct options *options,
                           const struct command **command) {
     static const struct option known[] = {
-        {"json", no_argument, NULL, 'j'},       {"verbose", no_argument, NULL, 'v'},
-        {"cuda", required_argument, NULL, 'c'}, {"cudnn", required_argument, NULL, 'd'},
-        {"root", required_argument, NULL, 'r'}, {"print-env", no_argument, NULL, 'e'},
-        {"help", no_argument, NULL, 'h'},       {"version", no_argument, NULL, 'V'},
+        {"json", no_argument, NULL, 'j'},
+        {"verbose", no_argument, NULL, 'v'},
+        {"cuda", required_argument, NULL, 'c'},
+        {"cudnn", required_argument, NULL, 'd'},
+        {"root", required_argument, NULL, 'r'},
+        {"print-env", no_argument, NULL, 'e'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},
         {NULL, 0, NULL, 0},
     };
     int status = -1;
-    for (int option, at = 1; status < 0 && (option = getopt_long(count, words, "-:vh", known, NULL)) != -1; at = optind) {
+    for (int option, at = 1; status < 0 && (option = getopt_long(count, words, "-:vh", known, NULL)) != -1;
+         at = optind) {
         if (option != 1) {
             status = read_option(arena, option, words[at], options);
         } else if (*command == commands) {
@@ -140,7 +148,8 @@ static int run(const struct command *command, const struct options *options) {
     if ((options->request.cuda.parts || options->request.cudnn.parts) && !command->takes_request)
         return complain(name, "--cuda and --cudnn mean nothing here");
     if ((*options->root && !command->takes_root) || (options->print_env && command->run != command_run))
-        return complain(name, options->print_env ? "--print-env belongs to run" : "--root means nothing here");
+        return complain(name,
+                        options->print_env ? "--print-env belongs to run" : "--root means nothing here");
     struct text output = {0};
     int status = command->run(options, &output);
     if (output.failed)
@@ -156,9 +165,11 @@ int main(int count, char **words) {
     const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
     const struct command *command = commands;
     struct options options = {
-        .style.colour = isatty(STDOUT_FILENO) && !(no_colour && *no_colour) && !(terminal && strcmp(terminal, "dumb") == 0),
+        .style.colour = isatty(STDOUT_FILENO) && !(no_colour && *no_colour) &&
+                        !(terminal && strcmp(terminal, "dumb") == 0),
         .root = "",
-        .private_dir = path_join(&arena, path_parent(&arena, path_parent(&arena, os_program_path(&arena))), "lib/cudashim"),
+        .private_dir = path_join(&arena, path_parent(&arena, path_parent(&arena, os_program_path(&arena))),
+                                 "lib/cudashim"),
         .operands = arena_alloc(&arena, (count + 1) * sizeof(char *)),
     };
     if (arena.failed)

@@ -10,11 +10,13 @@
 enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
 
 static int run(struct arena *arena, const struct options *options, struct text *output) {
-    const char *module = path_join(arena, options->private_dir, "libcudashim_audit.so"), *others = getenv("LD_AUDIT");
+    const char *module = path_join(arena, options->private_dir, "libcudashim_audit.so"),
+               *others = getenv("LD_AUDIT");
     if (options->print_env ? options->operand_count > 0 : options->operand_count == 0)
         return complain("run", "give either -- and a command, or --print-env");
     if (!os_exists(module) || strchr(module, ':'))
-        return complain(module, strchr(module, ':') ? "the loader cannot take a path with a colon" : "is missing; install all of cudashim");
+        return complain(module, strchr(module, ':') ? "the loader cannot take a path with a colon"
+                                                    : "is missing; install all of cudashim");
     if (options->print_env) {
         text_add(output, options->json ? "{\"schema\": 1, \"environment\": {\"LD_AUDIT\": " : "LD_AUDIT=");
         (options->json ? text_add_json : text_add_shell)(output, module);
@@ -22,7 +24,9 @@ static int run(struct arena *arena, const struct options *options, struct text *
         return EXIT_WELL;
     }
     struct list audits = split(arena, others, ":");
-    const char *value = list_has_string(&audits, module) ? others : audits.count ? arena_format(arena, "%s:%s", others, module) : module;
+    const char *value = list_has_string(&audits, module) ? others
+                        : audits.count                   ? arena_format(arena, "%s:%s", others, module)
+                                                         : module;
     if (arena->failed || setenv("LD_AUDIT", value, 1) != 0)
         return complain(NULL, "out of memory");
     execvp(options->operands[0], options->operands);

@@ -4,7 +4,8 @@
 #include <iconv.h>
 #include <string.h>
 
-/* PowerShell's > writes UTF-16. JSON starts with an ASCII character, which shows the encoding without a mark. */
+/* PowerShell's > writes UTF-16. JSON starts with an ASCII character, which shows the encoding without a mark.
+ */
 static const char *encoding_of(const char *bytes, size_t size) {
     if (size < 4)
         return NULL;
@@ -108,9 +109,11 @@ const char *snapshot_of_report(struct arena *arena, const char *bytes, size_t si
     if (!to_utf8(arena, &bytes, &size))
         return "neither UTF-8 nor UTF-16 text";
     json_error_t error;
-    json_t *report = json_loadb(bytes, size, 0, &error), *libraries = json_object_get(report, "libraries"), *library;
+    json_t *report = json_loadb(bytes, size, 0, &error), *libraries = json_object_get(report, "libraries"),
+           *library;
     if (!report)
-        return arena_format(arena, "neither a library nor a report from shimprobe --json (line %d: %s)", error.line, error.text);
+        return arena_format(arena, "neither a library nor a report from shimprobe --json (line %d: %s)",
+                            error.line, error.text);
     const char *name, *problem = NULL;
     if (json_is_number(json_object_get(report, "schema")) && json_is_object(libraries)) {
         add_machine(arena, subjects, report);

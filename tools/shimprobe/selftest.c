@@ -9,7 +9,17 @@
 #include <string.h>
 
 /* Odd sizes, and small integers so that every backend's sums are exact. */
-enum { M = 37, N = 29, K = 53, CHANNELS = 3, FILTERS = 4, SIDE = 11, WINDOW = 3, OUT = SIDE - WINDOW + 1, ROOM = 4096 };
+enum {
+    M = 37,
+    N = 29,
+    K = 53,
+    CHANNELS = 3,
+    FILTERS = 4,
+    SIDE = 11,
+    WINDOW = 3,
+    OUT = SIDE - WINDOW + 1,
+    ROOM = 4096
+};
 
 struct test {
     float a[ROOM], b[ROOM], expected[ROOM], result[ROOM];
@@ -42,8 +52,8 @@ static size_t gemm(struct test *test) {
             test->expected[i] += test->a[i % M + k * M] * test->b[k + i / M * K];
     cublasHandle_t handle;
     if (CALL(cublasCreate, &handle)) {
-        CALL(cublasSgemm, handle, CUBLAS_OP_N, CUBLAS_OP_N, M, N, K, &one, test->on_device, M, test->on_device + ROOM, K,
-             &zero, test->on_device + 2 * ROOM, M);
+        CALL(cublasSgemm, handle, CUBLAS_OP_N, CUBLAS_OP_N, M, N, K, &one, test->on_device, M,
+             test->on_device + ROOM, K, &zero, test->on_device + 2 * ROOM, M);
         CALL(cublasDestroy, handle);
     }
     return (size_t)M * N;
@@ -60,16 +70,21 @@ static size_t convolution(struct test *test) {
     cudnnTensorDescriptor_t x, y;
     cudnnFilterDescriptor_t w;
     cudnnConvolutionDescriptor_t how;
-    (void)(CALL(cudnnCreate, &handle) && CALL(cudnnCreateTensorDescriptor, &x) && CALL(cudnnCreateTensorDescriptor, &y) &&
-           CALL(cudnnCreateFilterDescriptor, &w) && CALL(cudnnCreateConvolutionDescriptor, &how) &&
-           CALL(cudnnSetTensor4dDescriptor, x, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, CHANNELS, SIDE, SIDE) &&
+    (void)(CALL(cudnnCreate, &handle) && CALL(cudnnCreateTensorDescriptor, &x) &&
+           CALL(cudnnCreateTensorDescriptor, &y) && CALL(cudnnCreateFilterDescriptor, &w) &&
+           CALL(cudnnCreateConvolutionDescriptor, &how) &&
+           CALL(cudnnSetTensor4dDescriptor, x, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, CHANNELS, SIDE,
+                SIDE) &&
            CALL(cudnnSetTensor4dDescriptor, y, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, FILTERS, OUT, OUT) &&
-           CALL(cudnnSetFilter4dDescriptor, w, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, FILTERS, CHANNELS, WINDOW, WINDOW) &&
-           CALL(cudnnSetConvolution2dDescriptor, how, 0, 0, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT) &&
+           CALL(cudnnSetFilter4dDescriptor, w, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, FILTERS, CHANNELS, WINDOW,
+                WINDOW) &&
+           CALL(cudnnSetConvolution2dDescriptor, how, 0, 0, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION,
+                CUDNN_DATA_FLOAT) &&
            CALL(cudnnConvolutionForward, handle, &one, x, test->on_device, w, test->on_device + ROOM, how,
                 CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, NULL, 0, &zero, y, test->on_device + 2 * ROOM) &&
            CALL(cudnnDestroyConvolutionDescriptor, how) && CALL(cudnnDestroyFilterDescriptor, w) &&
-           CALL(cudnnDestroyTensorDescriptor, y) && CALL(cudnnDestroyTensorDescriptor, x) && CALL(cudnnDestroy, handle));
+           CALL(cudnnDestroyTensorDescriptor, y) && CALL(cudnnDestroyTensorDescriptor, x) &&
+           CALL(cudnnDestroy, handle));
     return (size_t)FILTERS * OUT * OUT;
 }
 
@@ -87,9 +102,11 @@ static const char *attempt(struct arena *arena, size_t (*work)(struct test *)) {
     if (CALL(cudaMalloc, (void **)&test->on_device, 3 * sizeof test->a) &&
         CALL(cudaMemcpy, test->on_device, test->a, sizeof test->a, cudaMemcpyHostToDevice) &&
         CALL(cudaMemcpy, test->on_device + ROOM, test->b, sizeof test->b, cudaMemcpyHostToDevice) &&
-        CALL(cudaMemcpy, test->on_device + 2 * ROOM, test->result, sizeof test->result, cudaMemcpyHostToDevice)) {
+        CALL(cudaMemcpy, test->on_device + 2 * ROOM, test->result, sizeof test->result,
+             cudaMemcpyHostToDevice)) {
         count = work(test);
-        CALL(cudaMemcpy, test->result, test->on_device + 2 * ROOM, sizeof test->result, cudaMemcpyDeviceToHost);
+        CALL(cudaMemcpy, test->result, test->on_device + 2 * ROOM, sizeof test->result,
+             cudaMemcpyDeviceToHost);
         CALL(cudaFree, test->on_device);
     }
     if (test->failed_call)
@@ -105,7 +122,9 @@ int command_selftest(const struct options *options, struct text *output) {
         const char *name;
         cudashim_library library;
         size_t (*work)(struct test *);
-    } tests[] = {{"copy", CUDASHIM_CUDART, copy}, {"gemm", CUDASHIM_CUBLAS, gemm}, {"convolution", CUDASHIM_CUDNN, convolution}};
+    } tests[] = {{"copy", CUDASHIM_CUDART, copy},
+                 {"gemm", CUDASHIM_CUBLAS, gemm},
+                 {"convolution", CUDASHIM_CUDNN, convolution}};
     static const char *const backends[] = {"none", "gpu", "cpu", "mixed"};
     struct arena arena = {0};
     struct text lines = {0};
@@ -115,8 +134,8 @@ int command_selftest(const struct options *options, struct text *output) {
         const char *backend = backends[cudashim_library_backend(tests[i].library)];
         passed &= !problem;
         if (options->json) {
-            text_format(&lines, "%s\n  {\"name\": \"%s\", \"backend\": \"%s\", \"passed\": %s, \"problem\": ", i ? "," : "",
-                        tests[i].name, backend, problem ? "false" : "true");
+            text_format(&lines, "%s\n  {\"name\": \"%s\", \"backend\": \"%s\", \"passed\": %s, \"problem\": ",
+                        i ? "," : "", tests[i].name, backend, problem ? "false" : "true");
             text_add_json(&lines, problem);
             text_add(&lines, "}");
         } else {
@@ -125,9 +144,11 @@ int command_selftest(const struct options *options, struct text *output) {
     }
     if (options->json) {
         text_format(output, "{\"schema\": 1, \"backend\": \"%s\", \"passed\": %s, \"tests\": [%s]}\n",
-                    backends[cudashim_process_backend()], passed ? "true" : "false", arena_take(&arena, &lines));
+                    backends[cudashim_process_backend()], passed ? "true" : "false",
+                    arena_take(&arena, &lines));
     } else {
-        add_verdict_text(output, passed ? SEVERITY_INFO : SEVERITY_ERROR, passed ? "The self-test passed." : "The self-test failed.", options->style);
+        add_verdict_text(output, passed ? SEVERITY_INFO : SEVERITY_ERROR,
+                         passed ? "The self-test passed." : "The self-test failed.", options->style);
         text_add(output, arena_take(&arena, &lines));
     }
     output->failed |= arena.failed;

@@ -23,7 +23,8 @@ static const char *printable(struct arena *arena, const char *string) {
 }
 
 static void add_elf_facts(struct arena *arena, json_t *facts, const struct input *input) {
-    static const char *const states[] = {[ELF_FOREIGN] = "for another processor", [ELF_TRUNCATED] = "cut short", [ELF_DAMAGED] = "damaged"};
+    static const char *const states[] = {
+        [ELF_FOREIGN] = "for another processor", [ELF_TRUNCATED] = "cut short", [ELF_DAMAGED] = "damaged"};
     struct elf elf;
     struct elf_symbols symbols;
     enum elf_status status = elf_read(arena, *input, &elf);
@@ -35,13 +36,16 @@ static void add_elf_facts(struct arena *arena, json_t *facts, const struct input
     if (*elf.soname)
         json_object_set_new(facts, "SONAME", json_string(printable(arena, elf.soname)));
     if (elf.runpath || elf.rpath)
-        json_object_set_new(facts, "run path", json_string(printable(arena, elf.runpath ? elf.runpath : elf.rpath)));
+        json_object_set_new(facts, "run path",
+                            json_string(printable(arena, elf.runpath ? elf.runpath : elf.rpath)));
     for (size_t i = 0; i < elf.needed.count; i++)
         json_array_append_new(needs, json_string(printable(arena, elf.needed.items[i])));
     if (!elf_read_symbols(arena, &elf, &symbols))
         symbols = (struct elf_symbols){0};
     for (size_t i = 0; i < symbols.needed_versions.count; i++)
-        json_array_append_new(versions, json_string(printable(arena, ((struct elf_symbol *)symbols.needed_versions.items[i])->version)));
+        json_array_append_new(
+            versions,
+            json_string(printable(arena, ((struct elf_symbol *)symbols.needed_versions.items[i])->version)));
     for (size_t i = 0; i < symbols.count; i++)
         if (symbols.items[i].is_defined)
             json_array_append_new(exports, json_string(printable(arena, symbols.items[i].name)));
@@ -63,7 +67,8 @@ static void add_file(void *context, const char *name, struct input input) {
     json_object_set_new(facts, "size", json_sprintf("%llu", (unsigned long long)input.size));
     json_object_set_new(facts, "checksum", json_sprintf("%08lx", checksum));
     add_elf_facts(&scratch, facts, &input);
-    json_object_set_new(taking->subjects, printable(&scratch, arena_format(&scratch, "%s%s", taking->prefix, name)), facts);
+    json_object_set_new(taking->subjects,
+                        printable(&scratch, arena_format(&scratch, "%s%s", taking->prefix, name)), facts);
     taking->arena->failed |= scratch.failed;
     arena_free(&scratch);
 }
@@ -76,13 +81,15 @@ static void add_entry(struct taking *taking, const char *path, const char *name)
     struct file file;
     int error = os_open(path, &file);
     if (error) {
-        add_state(taking, name, arena_format(taking->arena, "unreadable: %s", os_error_text(taking->arena, error)));
+        add_state(taking, name,
+                  arena_format(taking->arena, "unreadable: %s", os_error_text(taking->arena, error)));
         return;
     }
     struct input input = {&file, NULL, file.info.size};
     add_file(taking, name, input);
     taking->prefix = arena_format(taking->arena, "%s!", name);
-    const char *problem = ends_with(name, ".jar") || ends_with(name, ".whl") ? archive_visit(&input, add_file, taking) : NULL;
+    const char *problem =
+        ends_with(name, ".jar") || ends_with(name, ".whl") ? archive_visit(&input, add_file, taking) : NULL;
     if (problem)
         add_state(taking, taking->prefix, problem);
     taking->prefix = "";

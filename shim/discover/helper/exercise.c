@@ -30,7 +30,8 @@ static bool ask_properties(void *library, const char *name) {
     struct version version = {.parts = 3};
     if (!get)
         return true;
-    if (!succeeded(get(0, &version.major)) || !succeeded(get(1, &version.minor)) || !succeeded(get(2, &version.patch)))
+    if (!succeeded(get(0, &version.major)) || !succeeded(get(1, &version.minor)) ||
+        !succeeded(get(2, &version.patch)))
         return false;
     answer_version("version", version.major > 0 ? version : (struct version){0});
     return true;
@@ -62,11 +63,11 @@ static void load_cublas(void *library) {
 }
 
 static void load_cudnn(void *library) {
-    static const char *const checks[] = {
-        "cudnnGraphVersionCheck",    "cudnnOpsVersionCheck",      "cudnnCnnVersionCheck",
-        "cudnnAdvVersionCheck",      "cudnnOpsInferVersionCheck", "cudnnOpsTrainVersionCheck",
-        "cudnnCnnInferVersionCheck", "cudnnCnnTrainVersionCheck", "cudnnAdvInferVersionCheck",
-        "cudnnAdvTrainVersionCheck"};
+    static const char *const checks[] = {"cudnnGraphVersionCheck",    "cudnnOpsVersionCheck",
+                                         "cudnnCnnVersionCheck",      "cudnnAdvVersionCheck",
+                                         "cudnnOpsInferVersionCheck", "cudnnOpsTrainVersionCheck",
+                                         "cudnnCnnInferVersionCheck", "cudnnCnnTrainVersionCheck",
+                                         "cudnnAdvInferVersionCheck", "cudnnAdvTrainVersionCheck"};
     answer_version("version", version_of_cudnn(ask_number(library, "cudnnGetVersion")));
     answer_version("cuda", version_of_cuda(ask_number(library, "cudnnGetCudartVersion")));
     answer("newest-capability", "%ld", ask_number(library, "cudnnGetMaxDeviceVersion") / 10);
@@ -116,7 +117,8 @@ static void create_handle(void *library, void *driver, const char *name) {
     int (*create)(void **) = get_context(driver) ? step(library, name) : NULL;
     int (*get_memory)(size_t *, size_t *) = os_symbol(driver, "cuMemGetInfo_v2");
     size_t available = 0;
-    if (create && !succeeded(create(&(void *){NULL})) && get_memory && get_memory(&available, &(size_t){0}) == 0)
+    if (create && !succeeded(create(&(void *){NULL})) && get_memory &&
+        get_memory(&available, &(size_t){0}) == 0)
         answer("free", "%zu", available >> 20);
 }
 
@@ -133,8 +135,9 @@ static const struct {
     void (*load)(void *library);
     void (*start)(void *library, void *driver);
 } trials[] = {
-    {"driver", load_driver, start_driver}, {"cudart", load_cudart, start_cudart}, {"cublas", load_cublas, start_cublas},
-    {"cudnn", load_cudnn, start_cudnn},    {"curand", load_curand, NULL},
+    {"driver", load_driver, start_driver}, {"cudart", load_cudart, start_cudart},
+    {"cublas", load_cublas, start_cublas}, {"cudnn", load_cudnn, start_cudnn},
+    {"curand", load_curand, NULL},
 };
 
 /* cuDNN opens its parts by name, and takes whatever the loader finds. */

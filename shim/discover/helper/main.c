@@ -1,6 +1,7 @@
 /* lib/cudashim/trial LIBRARY load|start SECONDS FILE...
  *
- * A child does the loading. This process reports how it ended, since a host that ignores SIGCHLD cannot know. */
+ * A child does the loading. This process reports how it ended, since a host that ignores SIGCHLD cannot know.
+ */
 #include "discover/helper/helper.h"
 
 #include <fcntl.h>
@@ -76,7 +77,8 @@ int main(int count, char **arguments) {
     if (child == 0) {
         dup2(output[1], STDOUT_FILENO);
         dup2(output[1], STDERR_FILENO);
-        if (exercise(arguments[1], strcmp(arguments[2], "load") == 0 ? TRIAL_LOAD : TRIAL_START, arguments + 4, count - 4))
+        if (exercise(arguments[1], strcmp(arguments[2], "load") == 0 ? TRIAL_LOAD : TRIAL_START,
+                     arguments + 4, count - 4))
             answer("passed", "yes");
         _exit(write(finished[1], "", 1) != 1); /* A library that calls exit(0) has not passed. */
     }

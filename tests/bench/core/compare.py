@@ -63,7 +63,9 @@ def instructions(build: Path, scratch: Path) -> None:
         variables = dict.fromkeys(("SHIM_CUDA_PATH", "LD_LIBRARY_PATH"), str(directory))
         variables |= {"SHIM_SEARCH": "override", "SHIM_CACHE_DIR": "/dev/null"}
         callgrind = ["valgrind", "--tool=callgrind", f"--callgrind-out-file={scratch}/out"]
-        logs = [run([*callgrind, build / "bench" / program, n], variables).stderr for n in ("1000000", "2000000")]
+        logs = [
+            run([*callgrind, build / "bench" / program, n], variables).stderr for n in ("1000000", "2000000")
+        ]
         fewer, more = (int(re.findall(r"Collected : (\d+)", log)[-1]) for log in logs)
         return (more - fewer) / 1e6
 
@@ -99,7 +101,9 @@ def candidates(build: Path, scratch: Path) -> None:
 
 def gpu(build: Path, scratch: Path) -> None:
     direct, shim = build / "bench" / "work_direct", build / "bench" / "work_shim"
-    compare("a whole short program", "ms", 9, timed([direct, "short"]), timed([shim, "short"], SHIM_BACKEND="gpu"))
+    compare(
+        "a whole short program", "ms", 9, timed([direct, "short"]), timed([shim, "short"], SHIM_BACKEND="gpu")
+    )
     for mode in ("launch", "gemm"):
         compare(mode, "us", 5, printed([direct, mode]), printed([shim, mode], SHIM_BACKEND="gpu"))
     cold = timed([shim, "short"], SHIM_BACKEND="gpu", SHIM_CACHE_DIR="/dev/null")

@@ -33,13 +33,14 @@ int main(int count, char **arguments) {
     float *matrices = nullptr;
     cublasHandle_t blas;
     cudnnHandle_t dnn;
-    if (cudaMalloc(&matrices, 2 * sizeof(float) * order * order) || cudaMemset(matrices, 0, sizeof(float) * order * order) ||
-        cublasCreate(&blas))
+    if (cudaMalloc(&matrices, 2 * sizeof(float) * order * order) ||
+        cudaMemset(matrices, 0, sizeof(float) * order * order) || cublasCreate(&blas))
         return 1;
     int failures = 0;
     auto multiply = [&] {
-        failures += cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, order, order, order, &one, matrices, order, matrices, order,
-                                &zero, matrices + order * order, order) != CUBLAS_STATUS_SUCCESS;
+        failures +=
+            cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, order, order, order, &one, matrices, order, matrices,
+                        order, &zero, matrices + order * order, order) != CUBLAS_STATUS_SUCCESS;
     };
     if (std::strcmp(mode, "gemm") == 0)
         return print_microseconds(20, multiply) || failures;
@@ -49,7 +50,7 @@ int main(int count, char **arguments) {
     nothing<<<1, 1>>>();
     return failures || cudnnCreate(&dnn) || cudnnCreateTensorDescriptor(&tensor) ||
            cudnnSetTensor4dDescriptor(tensor, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, 1, order, order) ||
-           cudnnSoftmaxForward(dnn, CUDNN_SOFTMAX_ACCURATE, CUDNN_SOFTMAX_MODE_INSTANCE, &one, tensor, matrices, &zero, tensor,
-                               matrices + order * order) ||
+           cudnnSoftmaxForward(dnn, CUDNN_SOFTMAX_ACCURATE, CUDNN_SOFTMAX_MODE_INSTANCE, &one, tensor,
+                               matrices, &zero, tensor, matrices + order * order) ||
            cudaDeviceSynchronize();
 }
