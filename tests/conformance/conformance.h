@@ -21,6 +21,7 @@ void conformance_case(const char *format, ...) __attribute__((format(printf, 1, 
  * A GPU does not survive a fork, so the parent must not have used CUDA yet. */
 void conformance_isolate(void (*cases)(void));
 
+/* Draw only once in a statement: compilers differ in the order of arguments and operands. */
 uint64_t conformance_random(void);
 /* In [-1, 1). */
 double conformance_uniform(void);

@@ -32,7 +32,7 @@ static inline struct cudaMemLocation location_of(CUmemLocation location) {
 /* How CUDA 12 and earlier name a location. */
 static inline struct cudaMemLocation location_of_device(CUdevice device) {
     return (struct cudaMemLocation){
-        device == CU_DEVICE_CPU ? cudaMemLocationTypeHost : cudaMemLocationTypeDevice, device};
+        .type = device == CU_DEVICE_CPU ? cudaMemLocationTypeHost : cudaMemLocationTypeDevice, .id = device};
 }
 
 static inline cudaError_t fill_rows(void *base, size_t pitch, uint32_t value, unsigned element_size,

@@ -1,6 +1,7 @@
 /* The driver's memory functions that have no twin in cudart. */
 #include "cpu/runtime/driver.h"
 
+#include "cpu/module.h"
 #include "cpu/runtime/allocation.h"
 #include "cpu/runtime/node.h"
 
@@ -55,21 +56,29 @@ static cudaError_t get_attribute(void *data, CUpointer_attribute attribute, void
     return cudaSuccess;
 }
 
+static cudaError_t ask(void *data, CUpointer_attribute attribute, void *pointer, bool in_list) {
+    state_lock();
+    cudaError_t error = state_leave(get_attribute(data, attribute, pointer, in_list));
+    if (error == cudaErrorNotSupported)
+        cpu_report(CPU_REPORT_UNSUPPORTED, "cuPointerGetAttribute", "attribute %d", attribute);
+    return error;
+}
+
 CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr) {
-    RETURN_FORWARDED_LOCKED(NEEDS_INIT, get_attribute(data, attribute, (void *)ptr, false));
+    RETURN_FORWARDED(NEEDS_INIT, ask(data, attribute, (void *)ptr, false));
 }
 
 static cudaError_t get_attributes(unsigned count, const CUpointer_attribute *attributes, void **data,
                                   void *pointer) {
     cudaError_t error = attributes && data ? cudaSuccess : cudaErrorInvalidValue;
     for (unsigned i = 0; i < count && !error; i++)
-        error = get_attribute(data[i], attributes[i], pointer, true);
+        error = ask(data[i], attributes[i], pointer, true);
     return error;
 }
 
 CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes, void **data,
                                 CUdeviceptr ptr) {
-    RETURN_FORWARDED_LOCKED(NEEDS_INIT, get_attributes(numAttributes, attributes, data, (void *)ptr));
+    RETURN_FORWARDED(NEEDS_INIT, get_attributes(numAttributes, attributes, data, (void *)ptr));
 }
 
 static struct side side_of(CUmemorytype type, const void *host, CUdeviceptr device, CUarray array,
@@ -149,8 +158,10 @@ static cudaError_t create_array(CUarray *handle, const CUDA_ARRAY_DESCRIPTOR *de
     };
     if (!description || description->NumChannels - 1 > 3)
         return cudaErrorInvalidValue;
-    if ((unsigned)description->Format > CU_AD_FORMAT_FLOAT)
+    if ((unsigned)description->Format > CU_AD_FORMAT_FLOAT) {
+        cpu_report(CPU_REPORT_UNSUPPORTED, "cuArrayCreate", "a planar, normalized or compressed format");
         return cudaErrorNotSupported;
+    }
     int bits = formats[description->Format].bits;
     unsigned channels = description->NumChannels;
     struct cudaChannelFormatDesc format = {bits, channels > 1 ? bits : 0, channels > 2 ? bits : 0,

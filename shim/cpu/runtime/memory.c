@@ -85,6 +85,9 @@ cudaError_t cudaFreeHost(void *ptr) {
 }
 
 static cudaError_t register_host(void *pointer, size_t size, unsigned flags) {
+    cudaError_t error = capture_refuse_unsafe_call();
+    if (error)
+        return error;
     if (!size || (flags & ~HOST_REGISTER_FLAGS) || !host_range_mapped(pointer, size))
         return cudaErrorInvalidValue;
     struct allocation *allocation = allocation_overlapping(pointer, size);
@@ -100,6 +103,9 @@ cudaError_t cudaHostRegister(void *ptr, size_t size, unsigned int flags) {
 }
 
 static cudaError_t unregister_host(void *pointer) {
+    cudaError_t error = capture_refuse_unsafe_call();
+    if (error)
+        return error;
     struct allocation *allocation = allocation_holding(pointer);
     if (!allocation)
         return pointer ? cudaErrorHostMemoryNotRegistered : cudaErrorInvalidValue;

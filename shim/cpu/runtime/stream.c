@@ -203,6 +203,8 @@ static cudaError_t get_attribute(const struct stream *stream, cudaStreamAttrID i
     switch (id) {
     case cudaLaunchAttributeAccessPolicyWindow: value->accessPolicyWindow = stream->access_policy; break;
     case cudaLaunchAttributeSynchronizationPolicy: value->syncPolicy = stream->synchronization_policy; break;
+    case cudaLaunchAttributeMemSyncDomain: value->memSyncDomain = stream->domain; break;
+    case cudaLaunchAttributeMemSyncDomainMap: value->memSyncDomainMap = stream->domain_map; break;
     case cudaLaunchAttributePriority: value->priority = stream->priority; break;
     default: return cudaErrorInvalidValue;
     }
@@ -222,6 +224,8 @@ static cudaError_t set_attribute(struct stream *stream, cudaStreamAttrID id,
             return cudaErrorInvalidValue;
         stream->synchronization_policy = value->syncPolicy;
         break;
+    case cudaLaunchAttributeMemSyncDomain: stream->domain = value->memSyncDomain; break;
+    case cudaLaunchAttributeMemSyncDomainMap: stream->domain_map = value->memSyncDomainMap; break;
     case cudaLaunchAttributePriority: stream->priority = clamp_priority(value->priority); break;
     default: return cudaErrorInvalidValue;
     }
@@ -251,6 +255,8 @@ cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src) {
         return state_leave(error);
     to->access_policy = from->access_policy;
     to->synchronization_policy = from->synchronization_policy;
+    to->domain = from->domain;
+    to->domain_map = from->domain_map;
     to->priority = from->priority;
     return state_leave(cudaSuccess);
 }

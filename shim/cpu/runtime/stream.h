@@ -25,6 +25,8 @@ struct stream {
     unsigned long long id;
     struct cudaAccessPolicyWindow access_policy;
     enum cudaSynchronizationPolicy synchronization_policy;
+    cudaLaunchMemSyncDomain domain;
+    cudaLaunchMemSyncDomainMap domain_map;
     size_t users; /* threads that have its turn or wait for it */
     struct capture *capture;
     struct stream *next_in_capture;

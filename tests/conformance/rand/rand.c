@@ -74,8 +74,10 @@ static void sequence_cases(curandRngType_t type) {
     }
     conformance_case("type %d, outputs in turn", type);
     restart(type);
-    for (int i = 0; i < 2 * OUTPUT_COUNT; i++)
-        observe_output(conformance_random() % OUTPUT_COUNT, 2 + 2 * (conformance_random() % 3000));
+    for (int i = 0; i < 2 * OUTPUT_COUNT; i++) {
+        size_t count = 2 + 2 * (conformance_random() % 3000);
+        observe_output(conformance_random() % OUTPUT_COUNT, count);
+    }
     conformance_case("type %d, seeded again", type);
     REQUIRE(curandSetPseudoRandomGeneratorSeed(generator, 5));
     observe_output(BITS, 100);

@@ -3,6 +3,7 @@
 static cudaStream_t side, idle;
 static cudaEvent_t fork_event, join_event, old_event;
 static cudaGraph_t graph;
+static void *ordered, *managed;
 
 static void observe_status(cudaStream_t which) {
     enum cudaStreamCaptureStatus status = 9;
@@ -129,7 +130,7 @@ static void ignore_callback(cudaStream_t called_for, cudaError_t status, void *d
     (void)called_for, (void)status, (void)data;
 }
 
-#define DISTURBANCE_COUNT 23
+#define DISTURBANCE_COUNT 31
 
 static void disturb(int way) {
     void *pointer;
@@ -156,7 +157,21 @@ static void disturb(int way) {
     case 19: OBSERVE(cudaMallocAsync(&pointer, 100, idle)); break;
     case 20: OBSERVE(cudaFreeAsync(other_device, stream)); break;
     case 21: OBSERVE(cudaMemsetAsync(device, 0, 1, idle)); break;
-    default: OBSERVE(cudaMemcpyAsync(device, host, 1, cudaMemcpyHostToDevice, stream)); break;
+    case 22: OBSERVE(cudaMemcpyAsync(device, host, 1, cudaMemcpyHostToDevice, stream)); break;
+    case 23: OBSERVE(cudaFreeAsync(ordered, idle)); break;
+    case 24:
+        OBSERVE(cudaMemPrefetchAsync(
+            managed, 1, (struct cudaMemLocation){.type = cudaMemLocationTypeDevice, .id = 0}, 0, stream));
+        break;
+    case 25: OBSERVE(cudaStreamAttachMemAsync(stream, managed, 0, cudaMemAttachGlobal)); break;
+    case 26:
+        OBSERVE(cudaHostRegister(host, 1, 0));
+        OBSERVE(cudaHostUnregister(host));
+        break;
+    case 27: OBSERVE(cudaEventElapsedTime(&(float){0}, old_event, old_event)); break;
+    case 28: OBSERVE(cudaMemGetInfo(&(size_t){0}, &(size_t){0})); break;
+    case 29: OBSERVE(cudaMallocManaged(&pointer, 100, cudaMemAttachGlobal)); break;
+    default: OBSERVE(cudaStreamWaitEvent(NULL, fork_event, 0)); break;
     }
 }
 
@@ -166,6 +181,7 @@ static void disturbance_cases(void) {
         for (int mode = cudaStreamCaptureModeGlobal; mode <= cudaStreamCaptureModeRelaxed; mode++) {
             REQUIRE(cudaStreamCreate(&stream));
             REQUIRE(cudaStreamCreate(&side));
+            REQUIRE(cudaMallocAsync(&ordered, 100, idle));
             REQUIRE(cudaStreamBeginCapture(stream, mode));
             REQUIRE(cudaMemsetAsync(device, 0, 1, stream));
             fork_to_side();
@@ -184,6 +200,7 @@ void capture_cases(void) {
     REQUIRE(cudaEventCreate(&join_event));
     REQUIRE(cudaEventCreate(&old_event));
     REQUIRE(cudaEventRecord(old_event, idle));
+    REQUIRE(cudaMallocManaged(&managed, 100, cudaMemAttachGlobal));
     replay_cases();
     allocation_cases();
     information_cases();

@@ -61,6 +61,11 @@ static void pitched_cases(void) {
     OBSERVE(cudaMemcpy2D(device, 10, host, 37, 31, 0, cudaMemcpyHostToDevice));
     OBSERVE(cudaMemcpy2D(device, 1024, host, 1, 1, 5, cudaMemcpyHostToDevice));
 
+    begin_case("a single row");
+    OBSERVE_EFFECT(cudaMemcpy2D(device, 0, host, 0, 31, 1, cudaMemcpyHostToDevice));
+    OBSERVE_EFFECT(cudaMemset2D(device, 0, 1, 20, 1));
+    OBSERVE_EFFECT(cudaMemset2D(device, 5, 2, 10, 1));
+
     begin_case("3D copy");
     struct cudaMemcpy3DParms copy = {.srcPtr = {host, 20, 20, 5},
                                      .srcPos = {1, 2, 1},

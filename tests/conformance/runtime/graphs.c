@@ -156,7 +156,8 @@ static void other_node_cases(void) {
 
     begin_case("allocation nodes");
     struct cudaMemAllocNodeParams allocation = {
-        .poolProps = {.allocType = cudaMemAllocationTypePinned, .location = {cudaMemLocationTypeDevice, 0}},
+        .poolProps = {.allocType = cudaMemAllocationTypePinned,
+                      .location = {.type = cudaMemLocationTypeDevice, .id = 0}},
         .bytesize = 100};
     REQUIRE(cudaGraphCreate(&graph, 0));
     OBSERVE(cudaGraphAddMemAllocNode(&nodes[0], graph, NULL, 0, &allocation));

@@ -91,7 +91,8 @@ static void observe_range(enum cudaMemRangeAttribute attribute, void *pointer) {
 
 static void managed_memory_cases(void) {
     void *pointer = host;
-    struct cudaMemLocation gpu = {cudaMemLocationTypeDevice, 0}, cpu = {cudaMemLocationTypeHost, 0};
+    struct cudaMemLocation gpu = {.type = cudaMemLocationTypeDevice, .id = 0},
+                           cpu = {.type = cudaMemLocationTypeHost, .id = 0};
     begin_case("managed");
     OBSERVE(cudaMallocManaged(&pointer, 0, cudaMemAttachGlobal));
     OBSERVE(cudaMallocManaged(&pointer, 100, 0));
@@ -126,8 +127,8 @@ static void managed_memory_cases(void) {
     OBSERVE(cudaMemAdvise(device, BUFFER_BYTES, cudaMemAdviseSetReadMostly, gpu));
     OBSERVE(cudaMemPrefetchAsync(device, BUFFER_BYTES, gpu, 0, stream));
     OBSERVE(cudaMemPrefetchAsync(pointer, 0, gpu, 0, stream));
-    OBSERVE(
-        cudaMemPrefetchAsync(pointer, 8, (struct cudaMemLocation){cudaMemLocationTypeDevice, 99}, 0, stream));
+    OBSERVE(cudaMemPrefetchAsync(
+        pointer, 8, (struct cudaMemLocation){.type = cudaMemLocationTypeDevice, .id = 99}, 0, stream));
     observe_range(cudaMemRangeAttributeReadMostly, device);
     OBSERVE(cudaFree(pointer));
 }
@@ -157,7 +158,7 @@ static void pool_cases(void) {
     OBSERVE(cudaDeviceGetDefaultMemPool(&first, 0));
     OBSERVE(cudaDeviceGetDefaultMemPool(&pool, 99));
     OBSERVE(cudaMemPoolDestroy(first));
-    struct cudaMemPoolProps properties = {.location = {cudaMemLocationTypeDevice, 0}};
+    struct cudaMemPoolProps properties = {.location = {.type = cudaMemLocationTypeDevice, .id = 0}};
     OBSERVE(cudaMemPoolCreate(&pool, &properties));
     properties.allocType = cudaMemAllocationTypePinned;
     OBSERVE(cudaMemPoolCreate(&pool, &properties));

@@ -132,6 +132,19 @@ static void large_pitched_transfers_touch_only_their_rows(void **state) {
     assert_success(memcmp(device, expected, sizeof expected));
 }
 
+static void keeps_a_streams_synchronization_domain(void **state) {
+    (void)state;
+    cudaStream_t first, second;
+    cudaStreamAttrValue value = {.memSyncDomain = cudaLaunchMemSyncDomainRemote};
+    assert_success(cudaStreamCreate(&first));
+    assert_success(cudaStreamCreate(&second));
+    assert_success(cudaStreamSetAttribute(first, cudaStreamAttributeMemSyncDomain, &value));
+    assert_success(cudaStreamCopyAttributes(second, first));
+    value.memSyncDomain = cudaLaunchMemSyncDomainDefault;
+    assert_success(cudaStreamGetAttribute(second, cudaStreamAttributeMemSyncDomain, &value));
+    assert_int_equal(value.memSyncDomain, cudaLaunchMemSyncDomainRemote);
+}
+
 static void names_and_describes_every_error(void **state) {
     (void)state;
     int runtime_codes = 0, driver_codes = 0;
@@ -154,6 +167,7 @@ int main(void) {
         cmocka_unit_test(replays_a_library_call_but_not_one_that_writes_the_host),
         cmocka_unit_test(survives_the_end_of_a_capturing_stream_or_its_graph),
         cmocka_unit_test(large_pitched_transfers_touch_only_their_rows),
+        cmocka_unit_test(keeps_a_streams_synchronization_domain),
         cmocka_unit_test(names_and_describes_every_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
