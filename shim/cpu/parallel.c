@@ -3,6 +3,7 @@
 #include "cpu/module.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -22,7 +23,7 @@ static struct pool {
     pthread_mutex_t mutex;
     pthread_cond_t loop_opened, loop_emptied;
     atomic_bool taken;
-    atomic_int sleepers;
+    atomic_int sleepers, caller_cpu;
     int started;
     parallel_task *task;
     void *context;
@@ -86,9 +87,22 @@ static uint64_t await_loop_after(uint64_t seen) {
     return gate;
 }
 
+/* With no CPU idle, Linux tends to wake a worker on its waker's CPU and to leave the two there. */
+static void leave_callers_cpu(void) {
+    int cpu = sched_getcpu();
+    cpu_set_t allowed, others;
+    if (cpu < 0 || cpu != pool.caller_cpu || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    others = allowed;
+    CPU_CLR(cpu, &others);
+    if (CPU_COUNT(&allowed) >= parallel_workers() && sched_setaffinity(0, sizeof others, &others) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 static void *work(void *number) {
     for (uint64_t seen = 0;;) {
         uint64_t gate = await_loop_after(seen);
+        leave_callers_cpu();
         while ((gate & GATE_OPEN) && !atomic_compare_exchange_weak(&pool.gate, &gate, gate + 1)) {
         }
         seen = gate >> GATE_LOOP_SHIFT;
@@ -128,6 +142,7 @@ static void start_workers(int wanted) {
 }
 
 static void open_loop(int helpers) {
+    pool.caller_cpu = sched_getcpu();
     pool.next_index = 0;
     pool.gate = ((pool.gate >> GATE_LOOP_SHIFT) + 1) << GATE_LOOP_SHIFT | GATE_OPEN;
     if (!pool.sleepers)
