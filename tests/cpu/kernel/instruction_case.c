@@ -18,7 +18,7 @@ static const struct value_type types[] = {
 };
 
 static uint64_t ones(int bits) {
-    return bits >= 64 ? UINT64_MAX : ((uint64_t)1 << bits) - 1;
+    return (unsigned)bits >= 64 ? UINT64_MAX : ((uint64_t)1 << bits) - 1;
 }
 
 static uint64_t scramble(uint64_t value) {
@@ -158,7 +158,8 @@ static void write_kernel(FILE *out, const struct instruction_case *test) {
           "ld.param.u64 result, [results]; mad.wide.u32 result, t, 8, result;\n",
           out);
     for (size_t i = 0; i < test->input_count; i++) {
-        int bits = test->inputs[i]->bits, name = "abce"[i];
+        int bits = test->inputs[i]->bits;
+        char name = "abce"[i];
         if (bits == 1)
             fprintf(out, ".reg .pred %c; ld.u32 t, [m+%zu]; setp.ne.u32 %c, t, 0;\n", name, 8 * i, name);
         else

@@ -24,7 +24,7 @@ struct window {
     char *host;
 };
 
-struct run {
+struct run { /* NOLINT(clang-analyzer-optin.performance.Padding): what workers write has its own lines */
     const struct launch *launch;
     const struct engine *engine;
     uint32_t threads, warps, stack_bytes, shared_bytes;

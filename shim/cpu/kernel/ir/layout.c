@@ -42,14 +42,18 @@ static void find_blocks(struct layout *layout) {
         if (old[i].op == OP_BRANCH)
             block_at[old[i].target] = 1;
     }
+    uint32_t starts = 0;
+    for (uint32_t i = 0; i < count; i++)
+        starts += block_at[i];
+    layout->blocks = pool_array(layout->pool, starts, sizeof *layout->blocks);
     for (uint32_t i = 0; i < count; i++) {
         if (block_at[i])
-            *APPEND(layout->pool, layout->blocks, layout->count) = (struct block){.start = i,
-                                                                                  .rank = NONE,
-                                                                                  .header = NONE,
-                                                                                  .outermost = NONE,
-                                                                                  .first_member = NONE,
-                                                                                  .latch = NONE};
+            layout->blocks[layout->count++] = (struct block){.start = i,
+                                                             .rank = NONE,
+                                                             .header = NONE,
+                                                             .outermost = NONE,
+                                                             .first_member = NONE,
+                                                             .latch = NONE};
         block_at[i] = layout->count - 1;
         layout->blocks[layout->count - 1].end = i + (old[i].op != OP_BRANCH);
     }

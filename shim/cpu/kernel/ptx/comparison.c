@@ -48,7 +48,7 @@ static void set_value(struct translator *t) {
                      : to->kind != KIND_SMALL_FLOAT ? UINT32_MAX
                      : to->format == FORMAT_F16     ? 0x3c00
                                                     : 0x3f80;
-    value results[2];
+    value results[2] = {0};
     for (int element = 0; element < from->elements; element++)
         results[element] = choose(t, combine(t, compare_element(t, from, element)),
                                   constant(t, TYPE_U32, truth), constant(t, TYPE_U32, 0));

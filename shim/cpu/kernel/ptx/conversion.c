@@ -10,7 +10,7 @@ static const struct ptx_type *part_type(struct translator *t, int count) {
 
 static value pack(struct translator *t, const struct operand *vector) {
     const struct ptx_type *part = part_type(t, vector->count);
-    value parts[4];
+    value parts[4] = {0};
     for (int i = 0; i < vector->count; i++)
         parts[i] = read_bits(t, &vector->terms[i], part);
     value low = concatenate(t, parts[0], parts[1], part->bits);
@@ -126,7 +126,7 @@ static value integer_to_real(struct translator *t, const struct ptx_type *to, co
 /* A pair comes from a pair, or from two operands of which the upper is the first. */
 static value real_to_real(struct translator *t, const struct ptx_type *to, const struct ptx_type *from) {
     int integral = which(t, ".rni .rzi .rmi .rpi");
-    value results[2];
+    value results[2] = {0};
     for (int element = 0; element < to->elements; element++) {
         value real = from->elements == 2 ? read_real(t, from, 1, element)
                                          : read_real(t, from, to->elements - element, 0);

@@ -87,7 +87,7 @@ struct translator {
 
 /* One row of the instruction set. A row has `compute` if its result is a function of its inputs; `translate`
  * then deals with their types. */
-struct form {
+struct form { /* NOLINT(clang-analyzer-optin.performance.Padding): in the order that reads best */
     const char *name;
     unsigned kinds; /* that its first type may have */
     const char
