@@ -64,10 +64,7 @@ void convolution_plan(struct call *call, const struct problem *problem, struct c
     }
     job->vector_width = vector_width(problem->w->view.type);
     job->reordered = job->vector_width == 32 && descriptor->reorder_type == CUDNN_NO_REORDER;
-    call_support(call,
-                 job->vector_width == 1 || problem->y->view.type == problem->w->view.type ||
-                     view_is_dense(&convolution->y),
-                 "a vectorised input with a strided output");
+
     call_support(call, !job->reordered || expected.dim[1] % 32 == 0,
                  "a reordered filter whose outputs are not a multiple of 32");
 }
@@ -168,7 +165,9 @@ cudnnStatus_t cudnnConvolutionBiasActivationForward(
     fused->bias = image_shape(&call, &biasDesc->tensor);
     call_require(&call, view_same_shape(&fused->z, &fused->y), "z and y differ in shape");
     call_require(&call, zDesc->tensor.view.type == yDesc->tensor.view.type, "z and y differ in type");
-    call_require(&call, fused->bias.dim[1] == fused->y.dim[1] && view_count(&fused->bias) == fused->y.dim[1],
+    call_require(&call,
+                 fused->bias.rank == IMAGE_RANK && fused->bias.dim[1] == fused->y.dim[1] &&
+                     view_count(&fused->bias) == fused->y.dim[1],
                  "the bias must have one value for each output channel");
     call_view(&call, &fused->bias, bias, ACCESS_READ);
     view_broadcast(&fused->bias, &fused->y);

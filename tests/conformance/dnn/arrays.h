@@ -49,7 +49,7 @@ double *array_values(const struct array *array, size_t first, size_t count);
 /* An alpha or beta for tensors of a type. The last 16 stay valid. */
 const void *factor(cudnnDataType_t type, double value);
 
-#define OBSERVE_ARRAY(array) observe_array(__FILE__, __LINE__, #array, array, array->type)
+#define OBSERVE_ARRAY(array) observe_array(__FILE__, __LINE__, #array, array, (array)->type)
 /* For a result that is only as exact as another type. */
 #define OBSERVE_ARRAY_AS(array, type) observe_array(__FILE__, __LINE__, #array, array, type)
 void observe_array(const char *file, int line, const char *what, const struct array *array,

@@ -130,11 +130,11 @@ static void poolings(void) {
 }
 
 static void small_descriptors(void) {
-    cudnnActivationDescriptor_t activation;
+    cudnnActivationDescriptor_t activation = NULL;
     cudnnLRNDescriptor_t lrn = NULL;
-    cudnnOpTensorDescriptor_t operation;
-    cudnnReduceTensorDescriptor_t reduce;
-    cudnnCTCLossDescriptor_t ctc;
+    cudnnOpTensorDescriptor_t operation = NULL;
+    cudnnReduceTensorDescriptor_t reduce = NULL;
+    cudnnCTCLossDescriptor_t ctc = NULL;
     REQUIRE(cudnnCreateActivationDescriptor(&activation) || cudnnCreateLRNDescriptor(&lrn) ||
             cudnnCreateOpTensorDescriptor(&operation) || cudnnCreateReduceTensorDescriptor(&reduce) ||
             cudnnCreateCTCLossDescriptor(&ctc));
@@ -173,7 +173,7 @@ static void networks(void) {
         {0, 1, 4, 3, 5, 3, 2, 0}, {0, 0, 4, 3, 5, 5, 4, 0}, {0, 3, 4, 3, 5, 3, 4, 0},
         {3, 0, 4, 3, 5, 3, 4, 0}, {0, 0, 4, 3, 0, 1, 1, 1}, {0, 0, 70000, 3, 5, 1, 1, 1}};
     cudnnRNNDescriptor_t rnn;
-    cudnnRNNDataDescriptor_t data;
+    cudnnRNNDataDescriptor_t data = NULL;
     REQUIRE(cudnnCreateRNNDescriptor(&rnn) || cudnnCreateRNNDataDescriptor(&data));
     CASE("networks");
     for (int i = 0; i < COUNT(changes); i++) {

@@ -15,7 +15,7 @@ struct network {
     int layers, directions, input, projection;
     cudnnRNNBiasMode_t bias;
     cudnnRNNInputMode_t input_mode;
-    double clip;
+    float clip;
     bool stateless;
 };
 

@@ -55,14 +55,14 @@ static void operations(cudnnOpTensorOp_t kind) {
     for (const struct variant *v = variants; v < variants + COUNT(variants); v++) {
         CASE("op %d %s", kind, v->name);
         REQUIRE(cudnnSetOpTensorDescriptor(operation, kind, compute_type(v->type), CUDNN_NOT_PROPAGATE_NAN));
-        struct array *a = array_between(v->type, v->layout, DIMS(3, 5, 4, 6), 0, 2);
-        run_operation(a, array_random(v->type, v->layout, DIMS(1, 5, 1, 6)), array_like(a));
+        struct array *a = array_between(v->type, v->layout, DIMS(3, 5, 4, 6), 0, 2), *c = array_like(a);
+        run_operation(a, array_random(v->type, v->layout, DIMS(1, 5, 1, 6)), c);
     }
     for (int nan = 0; nan < 2; nan++) {
         CASE("op %d nan, option %d", kind, nan);
         REQUIRE(cudnnSetOpTensorDescriptor(operation, kind, F32, nan));
-        struct array *a = array_of(F32, DIMS(1, 1, 1, 4), (double[]){NAN, 1, NAN, 2});
-        run_operation(a, array_of(F32, DIMS(1, 1, 1, 4), (double[]){1, NAN, NAN, 3}), array_like(a));
+        struct array *a = array_of(F32, DIMS(1, 1, 1, 4), (double[]){NAN, 1, NAN, 2}), *c = array_like(a);
+        run_operation(a, array_of(F32, DIMS(1, 1, 1, 4), (double[]){1, NAN, NAN, 3}), c);
     }
 }
 

@@ -5,7 +5,7 @@ target_include_directories(dnn_test_support PUBLIC "${conformance_dir}" "${confo
                            "${PROJECT_SOURCE_DIR}/shim" "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(dnn_test_support PUBLIC cudashim nvidia_headers PkgConfig::CMOCKA)
 
-foreach(name windows gradients calls graphs)
+foreach(name windows gradients calls graphs mismatches)
   add_cpu_test(test_dnn_${name} SOURCES test_${name}.c LIBRARIES dnn_test_support ENVIRONMENT SHIM_CPU_THREADS=3)
 endforeach()
 

@@ -30,7 +30,7 @@ static void a_replayed_dropout_draws_a_new_mask(void **state) {
     (void)state;
     cudaStream_t stream;
     cudaGraph_t graph;
-    cudaGraphExec_t executable;
+    cudaGraphExec_t executable = NULL;
     cudnnDropoutDescriptor_t dropout;
     struct array *x = array_between(F32, NCHW, DIMS(1, 1, 100000), 1, 1), *y = array_like(x);
     float *kept = y->data, first[64];

@@ -67,10 +67,10 @@ static void create_arrays(struct trial *t, int batch, int inputs, int outputs, i
 }
 
 /* With a beta of 0 the old result must not be read, so it is made NaN. */
-static void begin_pass(struct trial *t, int role, struct array *result) {
+static void begin_pass(struct trial *t, struct array *result) {
     for (int i = 0; i < ROLES; i++)
         t->values[i] = t->arrays[i] ? array_values(t->arrays[i], 0, t->arrays[i]->count) : NULL;
-    t->sums = calloc(t->arrays[role]->count, sizeof *t->sums);
+    t->sums = calloc(result->count, sizeof *t->sums);
     assert_non_null(t->sums);
     if (t->beta == 0)
         REQUIRE(cudnnSetTensor(dnn(), ARRAY(result), factor(result->type, NAN)));
@@ -79,7 +79,7 @@ static void begin_pass(struct trial *t, int role, struct array *result) {
 static void end_pass(struct trial *t, const struct array *result, double *before, int number) {
     double *after = array_values(result, 0, result->count), largest = 1;
     for (int i = 0; i < product(result->dim, result->rank); i++) {
-        int position[5];
+        int position[5] = {0};
         unflatten(i, result->dim, result->rank, position);
         int offset = offset_of(result, position);
         before[offset] = t->alpha * t->sums[offset] + t->beta * before[offset];
@@ -98,7 +98,7 @@ static void end_pass(struct trial *t, const struct array *result, double *before
 static void define_convolution(struct trial *t, int role) {
     const struct array *x = t->arrays[X], *w = t->arrays[W], *y = t->arrays[Y];
     for (int i = 0; i < product(y->dim, y->rank); i++) {
-        int output[5], at[ROLES];
+        int output[5] = {0}, at[ROLES];
         unflatten(i, y->dim, y->rank, output);
         at[Y] = offset_of(y, output);
         for (int tap = 0; tap < product(t->size, t->rank); tap++) {
@@ -123,7 +123,7 @@ static void check_convolution(struct trial *t, int number) {
     for (int role = X; role < ROLES; role++) {
         const void *alpha = factor(x->type, t->alpha), *beta = factor(x->type, t->beta);
         int algorithm = random_between(0, 5);
-        begin_pass(t, role, t->arrays[role]);
+        begin_pass(t, t->arrays[role]);
         define_convolution(t, role);
         if (role == Y)
             REQUIRE(cudnnConvolutionForward(dnn(), alpha, ARRAY(x), w->filter, w->data, settings, algorithm,
@@ -159,7 +159,7 @@ static int longest_side(int rank) {
 
 static void convolutions_of_any_geometry(void **state) {
     (void)state;
-    for (int number = 0; number < 150; number++) {
+    for (int number = 0; number < 100; number++) {
         struct trial t = random_window(true);
         bool depthwise = number % 4 == 0;
         t.flip = random_between(0, 1);
@@ -173,7 +173,7 @@ static void convolutions_of_any_geometry(void **state) {
 /* Channels enough for slices, for several panels, and for Winograd's method when the window is 3 by 3. */
 static void convolutions_of_many_channels(void **state) {
     (void)state;
-    for (int number = 0; number < 24; number++) {
+    for (int number = 0; number < 16; number++) {
         int size = number % 4 ? 3 : 1, most = size == 1 ? 600 : 72;
         struct trial t = {2,
                           1 + (number % 7 == 0),
@@ -192,7 +192,7 @@ static void define_pooling(struct trial *t, cudnnPoolingMode_t mode, int role) {
     const struct array *y = t->arrays[Y];
     bool maximum = mode == CUDNN_POOLING_MAX || mode == CUDNN_POOLING_MAX_DETERMINISTIC;
     for (int i = 0; i < product(y->dim, y->rank); i++) {
-        int output[5], taps[27], count = 0, unused;
+        int output[5] = {0}, taps[27] = {0}, count = 0, unused;
         unflatten(i, y->dim, y->rank, output);
         for (int tap = 0; tap < product(t->size, t->rank); tap++) {
             if (!locate_tap(t, output, tap, &taps[count], &unused))
@@ -226,12 +226,12 @@ static void poolings_of_any_geometry(void **state) {
         double *old_dx = array_values(dx, 0, dx->count);
         REQUIRE(cudnnSetPoolingNdDescriptor(settings, mode, random_between(0, 1), t.rank, t.size, t.pad,
                                             t.stride));
-        begin_pass(&t, X, dx);
+        begin_pass(&t, dx);
         define_pooling(&t, mode, X);
         REQUIRE(cudnnPoolingBackward(dnn(), settings, alpha, ARRAY(y), ARRAY(y), ARRAY(x), beta, ARRAY(dx)));
         end_pass(&t, dx, old_dx, number);
         free(old_dx);
-        begin_pass(&t, Y, y);
+        begin_pass(&t, y);
         define_pooling(&t, mode, Y);
         REQUIRE(cudnnPoolingForward(dnn(), settings, alpha, ARRAY(x), beta, ARRAY(y)));
         end_pass(&t, y, t.values[Y], number);

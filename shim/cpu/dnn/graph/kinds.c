@@ -288,7 +288,7 @@ static void finalize_plan(struct call *call, struct node *node) {
 }
 
 #define KIND(name, rules, finalize, is_operation)                                                            \
-    [CUDNN_BACKEND_##name##_DESCRIPTOR] = {rules, sizeof(rules) / sizeof *(rules), finalize, is_operation}
+    [CUDNN_BACKEND_##name##_DESCRIPTOR] = {rules, sizeof(rules) / sizeof *(rules), is_operation, finalize}
 #define OPERATION(name, rules) KIND(OPERATION_##name, rules, finalize_operation, true)
 
 static const struct node_kind kinds[] = {

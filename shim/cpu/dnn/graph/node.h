@@ -36,8 +36,8 @@ struct node;
 struct node_kind {
     const struct attribute_rule *rules; /* NULL for a kind that is not served */
     int rule_count;
-    void (*finalize)(struct call *call, struct node *node);
     bool is_operation;
+    void (*finalize)(struct call *call, struct node *node);
 };
 
 union value {
