@@ -100,7 +100,7 @@ static void time_first_launch(int kernels) {
         cudaLibrary_t library;
         cudaKernel_t kernel;
         check(cudaLibraryLoadData(&library, ptx.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0));
-        check(cudaLibraryGetKernel(&kernel, library, "k7"));
+        check(cudaLibraryGetKernel(&kernel, library, "k0"));
         check(cudaLaunchKernel((const void *)kernel, 1, 1, nullptr, 0, nullptr));
         check(cudaLibraryUnload(library));
     });
