@@ -38,7 +38,7 @@ int data_type_of(int compute_type, int result_type) {
 }
 
 /* The same for the three passes, in every generation. */
-struct algorithm_result {
+struct algorithm_result { /* NOLINT(clang-analyzer-optin.performance.Padding): cuDNN's layout */
     int algorithm, status;
     float time;
     size_t memory;

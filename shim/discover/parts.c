@@ -28,8 +28,8 @@ static const struct {
     {900, "libcudnn_heuristic", NULL},
     {900, "libcudnn_engines_precompiled", NULL},
     {900, "libcudnn_engines_runtime_compiled", NULL},
-    {900, "libcudnn_engines_tensor_ir", "tensor_ir"},
-    {900, "libcudnn_ext", "libcudnn_ext"},
+    {900, "libcudnn_engines_tensor_ir", "engines_tensor_ir"},
+    {900, "libcudnn_ext", "libcudnn_ext.so"},
 };
 
 struct inspection {

@@ -153,7 +153,7 @@ static void call_what_13_removed(void) {
 
 static void removed_calls_are_made_from_others_or_refused(void **state) {
     (void)state;
-    put("cuda", "libcuda.so.1", "");
+    put("cuda", "libcuda.so.1", "echo=1");
     put("cuda", "libcudart.so.13", "synchronize_status=600");
     in_child(call_what_13_removed);
 }

@@ -10,11 +10,11 @@ enum {
     MISMATCH = MAJOR < 9 ? 14 : 1002
 };
 
-const char fake_optional_engine[] = "tensor_ir";
+const char fake_optional_engine[] = "libcudnn_engines_tensor_ir.so";
 
 static long from_part(const char *part, const char *name, long otherwise) {
     long (*ask)(const char *, long) =
-        MAJOR == 7 ? behaviour : dlsym(open_or_abort(part), "fake_part_behaviour");
+        MAJOR == 7 ? (void *)behaviour : dlsym(open_or_abort(part), "fake_part_behaviour");
     return ask ? ask(name, otherwise) : -1;
 }
 

@@ -52,10 +52,10 @@ int cuMemGetInfo_v2(size_t *available, size_t *total) {
     return 0;
 }
 
-/* Gives back what it was asked, in place of a function. */
+/* Has no functions to give. If told to, it gives back what it was asked instead. */
 int cuGetProcAddress_v2(const char *symbol, size_t *function, int version, size_t flags, int *result) {
-    *function = (size_t)version * 10 + flags;
+    *function = behaviour("echo", 0) ? (size_t)version * 10 + flags : 0;
     if (result)
         *result = symbol[0] != 'c';
-    return 0;
+    return behaviour("echo", 0) ? 0 : 500;
 }

@@ -158,7 +158,7 @@ static void core_needs_only_libc_and_exports_every_public_name(void **state) {
 static void generated_pages_are_current(void **state) {
     (void)state;
     output_of("cd " SOURCE_DIR " && python3 -B tools/catalogue.py $HOME/diagnostics.md && python3 -B -m "
-                               "tools.abi.emit_matrix $HOME/abi-matrix.md");
+              "tools.abi.emit_matrix $HOME/abi-matrix.md");
     output_of("diff diagnostics.md " SOURCE_DIR "/docs && diff abi-matrix.md " SOURCE_DIR "/docs");
 }
 

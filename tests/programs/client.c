@@ -22,6 +22,7 @@ int cudaIpcCloseMemHandle(void *memory);
 int cublasCreate_v2(void **handle);
 float cublasSasum(int count, const float *values, int step);
 int cublasGetError(void);
+size_t cublasGetCudartVersion(void);
 int cudnnCreate(void **handle);
 size_t cudnnGetVersion(void);
 
@@ -47,6 +48,8 @@ static bool call_cuda(const char *word) {
         printf("cublas %d\n", cublasCreate_v2(&handle));
     } else if (strcmp(word, "cudnn") == 0) {
         printf("cudnn %d\n", cudnnCreate(&handle));
+    } else if (strcmp(word, "cublas-version") == 0) {
+        printf("cublas-version %zu\n", cublasGetCudartVersion());
     } else if (strcmp(word, "cudnn-version") == 0) {
         printf("cudnn-version %zu\n", cudnnGetVersion());
     } else if (strcmp(word, "rare") == 0) {

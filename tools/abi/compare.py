@@ -1,4 +1,4 @@
-"""The ABI check: whether one generation's prototype can be served by another's, and with which conversions."""
+"""The ABI check: whether one generation's prototype can be served by another's, and how."""
 
 from __future__ import annotations
 

@@ -17,8 +17,8 @@ How a call compiled for one generation reaches the library of another; [bridging
 verdicts. The CPU module counts as the newest generation. `_ptsz` and `_ptds` twins follow their functions.
 
 Each summary cell is *identical / adapted / unavailable*. In the lists, each generation of the caller has one
-letter for each generation of the library, oldest first: `=` identical, `a` adapted, `-` unavailable. Functions
-that are not listed are identical wherever they exist, apart from the numbering of their status.
+letter for each generation of the library, oldest first: `=` identical, `a` adapted, `-` unavailable.
+Functions that are not listed are identical wherever they exist, apart from the numbering of their status.
 """
 
 

@@ -110,8 +110,9 @@ class Wrappers:
             f.offset: "cudaDevAttr" + ATTRIBUTES.get(f.name, f.name[0].upper() + f.name[1:])
             for f in copy.dropped
         }
+        abi = route.target_abi
         return [
-            f"if (status == 0) {self._callee(router, 'cudaDeviceGetAttribute', route.target_abi, route.target_abi)}"
+            f"if (status == 0) {self._callee(router, 'cudaDeviceGetAttribute', abi, abi)}"
             f"((char *){name} + {offset}, {attributes[key]}, device);"
             for offset, key in keys.items()
             if key in attributes
@@ -165,7 +166,8 @@ class Wrappers:
         else:
             statements += [f"{call};" if function.result == "void" else f"return {call};"]
         body = "".join(f"    {statement}\n" for statement in statements)
-        text = f"/* {name} */\nstatic {self._signature(function, router, route.abi, 'wrapper_NUMBER')} {{\n{body}}}"
+        signature = self._signature(function, router, route.abi, "wrapper_NUMBER")
+        text = f"/* {name} */\nstatic {signature} {{\n{body}}}"
         return self._wrappers.setdefault(text, len(self._wrappers) + 1)
 
     def source(self) -> str:

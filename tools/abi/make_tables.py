@@ -83,9 +83,7 @@ def main() -> None:
         release for release in wanted if release.registry == "conda" and not shutil.which("micromamba")
     ]
     for release in skipped:
-        print(
-            f"Leaving out {release.name}: its headers are only on conda-forge, and micromamba is not installed"
-        )
+        print(f"Leaving out {release.name}: it needs micromamba, which is not installed")
     headers = fetch_all([release for release in wanted if release not in skipped], "include")
     with ProcessPoolExecutor() as pool:
         texts = {
@@ -96,9 +94,7 @@ def main() -> None:
         }
     stale = [path for path, text in texts.items() if not path.exists() or path.read_text() != text.result()]
     if check and stale:
-        sys.exit(
-            f"Out of date: {', '.join(path.name for path in stale)}. Run python3 -m tools.abi.make_tables."
-        )
+        sys.exit(f"Out of date: {', '.join(path.name for path in stale)}. Run tools.abi.make_tables.")
     for path in stale:
         path.write_text(texts[path].result())
     print(f"{len(texts) - len(stale)} tables are current, {len(stale)} rewritten")

@@ -121,7 +121,8 @@ class Record:
 class Table:
     """One generation of one library.
 
-    A type is a base (i32, u64, f32, char, void, "enum E", "struct S" or "fn(...)"), then stars or one [count].
+    A type is a base (i32, u64, f32, char, void, "enum E", "struct S" or "fn(...)"),
+    then stars or one [count].
     """
 
     functions: dict[str, Function] = field(default_factory=dict)

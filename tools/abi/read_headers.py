@@ -31,10 +31,10 @@ void **__cudaRegisterFatBinary(void *wrapper);
 void __cudaRegisterFatBinaryEnd(void **module);
 void __cudaUnregisterFatBinary(void **module);
 char __cudaInitModule(void **module);
-void __cudaRegisterFunction(void **module, void *host, void *device, void *name, int limit, void *tid, void *bid,
-                            void *block, void *grid, void *warp);
-void __cudaRegisterVar(void **module, void *host, void *device, void *name, int ext, size_t size, int constant,
-                       int global);
+void __cudaRegisterFunction(void **module, void *host, void *device, void *name, int limit, void *tid,
+                            void *bid, void *block, void *grid, void *warp);
+void __cudaRegisterVar(void **module, void *host, void *device, void *name, int ext, size_t size,
+                       int constant, int global);
 void __cudaRegisterManagedVar(void **module, void *host, void *device, void *name, int ext, size_t size,
                               int constant, int global);
 void __cudaRegisterHostVar(void **module, void *name, void *host, size_t size);

@@ -123,7 +123,7 @@ class Router:
         if own and (provider != CPU or abi in (caller, None)):
             return Route(caller, name, generation) if self.tables[generation].exports(name) else None
         for target in sorted(self._by_stem[_stem(name)], key=lambda other: other != name):
-            if abi and target in self.tables[generation].functions:
-                if route := self._converted(name, abi, target, generation):
-                    return route
+            declared = target in self.tables[generation].functions
+            if abi and declared and (route := self._converted(name, abi, target, generation)):
+                return route
         return None

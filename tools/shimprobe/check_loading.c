@@ -162,7 +162,7 @@ static void check_symbols(struct check *check, const struct object *object, cons
                           bool all_found) {
     struct set faulty = check_versions(check, object);
     size_t missing = 0;
-    for (size_t i = 0; i < object->symbols.count; i++) {
+    for (size_t i = 0; object->symbols.items && i < object->symbols.count; i++) {
         const struct elf_symbol *import = &object->symbols.items[i];
         if (import->is_defined || import->is_weak ||
             (import->version ? set_has(&faulty, import->version) : !all_found))

@@ -23,6 +23,7 @@ static int run(struct arena *arena, const struct options *options, struct text *
         text_add(output, options->json ? "}}\n" : "\n");
         return EXIT_WELL;
     }
+    others = others ? others : "";
     struct list audits = split(arena, others, ":");
     const char *value = list_has_string(&audits, module) ? others
                         : audits.count                   ? arena_format(arena, "%s:%s", others, module)
