@@ -156,6 +156,42 @@ static void large_tensors_are_normalized_in_every_layout(void **state) {
     }
 }
 
+/* Each layout has code of its own; tensors with gaps take the general code, which the recordings check. */
+static void batch_norm_agrees_across_layouts(void **state) {
+    (void)state;
+    enum { CHANNELS = 48, RESULTS = 3, PARAMETERS = 8 };
+    struct array *x[3], *dy[3], *results[3][RESULTS], *p[3][PARAMETERS];
+    for (int layout = GAPPED; layout >= NCHW; layout--) {
+        x[layout] = array_between(F32, layout, DIMS(3, CHANNELS, 13, 11), 2, 5);
+        dy[layout] = array_like(x[layout]);
+        REQUIRE(cudnnTransformTensor(dnn(), &one, ARRAY(x[GAPPED]), &zero, ARRAY(x[layout])));
+        REQUIRE(cudnnTransformTensor(dnn(), &one, ARRAY(dy[GAPPED]), &zero, ARRAY(dy[layout])));
+        struct array **r = results[layout], **q = p[layout];
+        for (int i = 0; i < PARAMETERS; i++) {
+            q[i] = array_between(F32, NCHW, DIMS(1, CHANNELS, 1, 1), 1, 1);
+            array_set(q[i], 40 + i, 3);
+            if (i < RESULTS)
+                r[i] = array_like(x[layout]);
+        }
+        REQUIRE(cudnnBatchNormalizationForwardTraining(dnn(), 1, &one, &zero, ARRAY(x[layout]), ARRAY(r[0]),
+                                                       ARRAY(q[0]), q[1]->data, 0.5, q[2]->data, q[3]->data,
+                                                       1e-3, q[4]->data, q[5]->data));
+        REQUIRE(cudnnBatchNormalizationForwardInference(dnn(), 1, &one, &zero, ARRAY(x[layout]), ARRAY(r[1]),
+                                                        ARRAY(q[0]), q[1]->data, q[2]->data, q[3]->data,
+                                                        1e-3));
+        REQUIRE(cudnnBatchNormalizationBackward(dnn(), 1, &one, &zero, &one, &one, ARRAY(x[layout]),
+                                                ARRAY(dy[layout]), ARRAY(r[2]), ARRAY(q[0]), q[6]->data,
+                                                q[7]->data, 1e-3, q[4]->data, q[5]->data));
+        for (int c = 0; c < CHANNELS; c++) {
+            for (int i = 0; i < PARAMETERS; i++)
+                assert_float_equal(*element(q[i], 0, c, 0), *element(p[GAPPED][i], 0, c, 0), 1e-4);
+            for (int i = 0; i < RESULTS * 3 * 143; i++)
+                assert_float_equal(*element(r[i / 429], i / 143 % 3, c, i % 143),
+                                   *element(results[GAPPED][i / 429], i / 143 % 3, c, i % 143), 1e-5);
+        }
+    }
+}
+
 static void sigmoid_and_tanh_are_exact_to_a_few_units(void **state) {
     (void)state;
     cudnnActivationDescriptor_t activation;
@@ -203,6 +239,7 @@ int main(void) {
                                        DNN_TEST(extreme_geometry_costs_only_what_it_touches),
                                        DNN_TEST(an_infinity_stays_in_its_window),
                                        DNN_TEST(large_tensors_are_normalized_in_every_layout),
+                                       DNN_TEST(batch_norm_agrees_across_layouts),
                                        DNN_TEST(sigmoid_and_tanh_are_exact_to_a_few_units),
                                        DNN_TEST(ctc_refuses_labels_that_are_out_of_range)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,7 @@
 /* Compiled once for each table, with REAL_BITS, TABLE_NAME and the flags of an instruction set. */
 #include "cpu/dnn/typed/cell.h"
 #include "cpu/dnn/typed/multiply.h"
-#include "cpu/dnn/typed/normalize.h"
+#include "cpu/dnn/typed/normalize_pixels.h"
 #include "cpu/dnn/typed/windows.h"
 #include "cpu/dnn/typed/winograd.h"
 

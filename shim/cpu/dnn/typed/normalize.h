@@ -27,10 +27,21 @@ struct statistics {
     double mean[SWEEP_LANES], variance[SWEEP_LANES], inverse[SWEEP_LANES];
 };
 
+static void derive_statistics(const struct group *group, double epsilon, const real *origins,
+                              const double *sums, const double *squares, struct statistics *statistics) {
+    double length = (double)group->sweep->length;
+    for (int lane = 0; lane < group->lanes; lane++) {
+        double shift = sums[lane] / length, variance = squares[lane] / length - shift * shift;
+        statistics->mean[lane] = origins[lane] + shift;
+        statistics->variance[lane] = variance < 0 ? 0 : variance;
+        statistics->inverse[lane] = 1 / sqrt(statistics->variance[lane] + epsilon);
+    }
+}
+
 /* One pass suffices: the sums are in f64, and of the distances from each lane's first value. */
 static void measure(const struct group *group, double epsilon, struct statistics *statistics) {
     real buffer[SWEEP_BLOCK], origins[SWEEP_BLOCK];
-    double sums[SWEEP_BLOCK], squares[SWEEP_BLOCK], length = (double)group->sweep->length;
+    double sums[SWEEP_BLOCK], squares[SWEEP_BLOCK];
     for (int lane = 0; lane < group->lanes; lane++)
         origins[lane] = (real)lane_get(group, NORM_X, lane);
     repeat_lanes(group, origins);
@@ -47,12 +58,7 @@ static void measure(const struct group *group, double epsilon, struct statistics
     }
     fold_sums(group, sums);
     fold_sums(group, squares);
-    for (int lane = 0; lane < group->lanes; lane++) {
-        double shift = sums[lane] / length, variance = squares[lane] / length - shift * shift;
-        statistics->mean[lane] = origins[lane] + shift;
-        statistics->variance[lane] = variance < 0 ? 0 : variance;
-        statistics->inverse[lane] = 1 / sqrt(statistics->variance[lane] + epsilon);
-    }
+    derive_statistics(group, epsilon, origins, sums, squares, statistics);
 }
 
 static void publish(const struct normalization *job, const struct group *group,
@@ -67,14 +73,17 @@ static void publish(const struct normalization *job, const struct group *group,
     }
 }
 
+static bool is_unfused(const struct normalization *job) {
+    return job->x.type == REAL_TYPE && job->alpha == 1 && job->beta == 0 &&
+           job->activation.mode == CUDNN_POINTWISE_IDENTITY && !job->z.rank && !job->dz.rank;
+}
+
 /* A plain array of one channel needs no blocks: it is done a row at a time, with its coefficients in
  * registers. Gives the row's length, or 0 if some view is not so plain. */
 static int64_t plain_row_length(const struct normalization *job, const struct group *group) {
     const struct sweep *sweep = group->sweep;
     const struct sweep_axis *row = sweep->reduced.axis;
-    if (sweep->across || sweep->reduced.count > 2 || row->size < 8 * LANES || job->x.type != REAL_TYPE ||
-        job->alpha != 1 || job->beta != 0 || job->activation.mode != CUDNN_POINTWISE_IDENTITY ||
-        job->z.rank || job->dz.rank)
+    if (sweep->across || sweep->reduced.count > 2 || row->size < 8 * LANES || !is_unfused(job))
         return 0;
     bool plain = job->pass == NORMALIZE_BACKWARD ? row->stride[NORM_DY] == 1 && row->stride[NORM_DX] == 1
                                                  : row->stride[NORM_Y] == 1;
@@ -131,22 +140,28 @@ static void sum_rows(const struct group *group, int64_t length, real mean, doubl
     }
 }
 
-static void normalize_forward_group(const void *context, const struct group *group) {
-    const struct normalization *job = context;
-    struct statistics statistics;
-    if (job->pass == NORMALIZE_TRAINING) {
-        measure(group, job->epsilon, &statistics);
-        publish(job, group, &statistics);
-    }
-    real buffers[2][SWEEP_BLOCK], means[SWEEP_BLOCK], gains[SWEEP_BLOCK], biases[SWEEP_BLOCK];
+static void forward_coefficients(const struct normalization *job, const struct group *group,
+                                 const struct statistics *statistics, real *means, real *gains,
+                                 real *biases) {
+    if (job->pass == NORMALIZE_TRAINING)
+        publish(job, group, statistics);
     for (int lane = 0; lane < group->lanes; lane++) {
         bool measured = job->pass == NORMALIZE_TRAINING;
-        double inverse = measured ? statistics.inverse[lane]
+        double inverse = measured ? statistics->inverse[lane]
                                   : 1 / sqrt(lane_get(group, NORM_VARIANCE, lane) + job->epsilon);
-        means[lane] = (real)(measured ? statistics.mean[lane] : lane_get(group, NORM_MEAN, lane));
+        means[lane] = (real)(measured ? statistics->mean[lane] : lane_get(group, NORM_MEAN, lane));
         gains[lane] = (real)(lane_get(group, NORM_SCALE, lane) * inverse);
         biases[lane] = (real)lane_get(group, NORM_BIAS, lane);
     }
+}
+
+static void normalize_forward_group(const void *context, const struct group *group) {
+    const struct normalization *job = context;
+    struct statistics statistics;
+    if (job->pass == NORMALIZE_TRAINING)
+        measure(group, job->epsilon, &statistics);
+    real buffers[2][SWEEP_BLOCK], means[SWEEP_BLOCK], gains[SWEEP_BLOCK], biases[SWEEP_BLOCK];
+    forward_coefficients(job, group, &statistics, means, gains, biases);
     int64_t plain_length = plain_row_length(job, group);
     if (plain_length) {
         write_rows(group, NORM_Y, plain_length, false, means[0], gains[0], biases[0], 0);
@@ -216,9 +231,25 @@ static void write_input_gradients(const struct normalization *job, const struct 
         if (job->dz.rank)
             store(&(struct output){(real *)dy, block_plane(group, &block, NORM_Z), 1, 0}, &block);
         SIMD for (int i = 0; i < block.rows * block.columns; i++) {
-            dx.values[i] = gains[i] * (dy[i] - offsets[i] - slopes[i] * (x[i] - means[i]));
+            dx.values[i] = (x[i] - means[i]) * slopes[i] + offsets[i] + dy[i] * gains[i];
         }
         store(&dx, &block);
+    }
+}
+
+/* dx = (x - mean) slope + offset + dy gain. Without statistics, the saved ones count. */
+static void backward_coefficients(const struct normalization *job, const struct group *group,
+                                  const struct statistics *statistics, const double *sums,
+                                  const double *moments, real *gains, real *slopes, real *offsets) {
+    double length = (double)group->sweep->length;
+    for (int lane = 0; lane < group->lanes; lane++) {
+        double inverse = statistics ? statistics->inverse[lane] : lane_get(group, NORM_SAVED_INVERSE, lane);
+        gains[lane] = (real)(lane_get(group, NORM_SCALE, lane) * inverse);
+        slopes[lane] = (real)(-gains[lane] * moments[lane] * inverse * inverse / length);
+        offsets[lane] = (real)(-gains[lane] * sums[lane] / length);
+        lane_blend(group, NORM_DSCALE, lane, job->parameter_alpha, moments[lane] * inverse,
+                   job->parameter_beta);
+        lane_blend(group, NORM_BIAS, lane, job->parameter_alpha, sums[lane], job->parameter_beta);
     }
 }
 
@@ -228,7 +259,7 @@ static void normalize_backward_group(const void *context, const struct group *gr
     if (!job->saved_mean.rank)
         measure(group, job->epsilon, &statistics);
     real means[SWEEP_BLOCK], gains[SWEEP_BLOCK], slopes[SWEEP_BLOCK], offsets[SWEEP_BLOCK];
-    double sums[SWEEP_BLOCK], moments[SWEEP_BLOCK], length = (double)group->sweep->length;
+    double sums[SWEEP_BLOCK], moments[SWEEP_BLOCK];
     for (int lane = 0; lane < group->lanes; lane++)
         means[lane] =
             (real)(job->saved_mean.rank ? lane_get(group, NORM_SAVED_MEAN, lane) : statistics.mean[lane]);
@@ -237,44 +268,16 @@ static void normalize_backward_group(const void *context, const struct group *gr
         sum_rows(group, plain_length, means[0], sums, moments);
     else
         sum_blocks(job, group, means, sums, moments);
-    for (int lane = 0; lane < group->lanes; lane++) {
-        double inverse =
-            job->saved_mean.rank ? lane_get(group, NORM_SAVED_INVERSE, lane) : statistics.inverse[lane];
-        gains[lane] = (real)(lane_get(group, NORM_SCALE, lane) * inverse);
-        slopes[lane] = (real)(moments[lane] * inverse * inverse / length);
-        offsets[lane] = (real)(sums[lane] / length);
-        lane_blend(group, NORM_DSCALE, lane, job->parameter_alpha, moments[lane] * inverse,
-                   job->parameter_beta);
-        lane_blend(group, NORM_BIAS, lane, job->parameter_alpha, sums[lane], job->parameter_beta);
-    }
+    backward_coefficients(job, group, job->saved_mean.rank ? NULL : &statistics, sums, moments, gains, slopes,
+                          offsets);
     if (plain_length) {
-        write_rows(group, NORM_DX, plain_length, true, means[0], -gains[0] * slopes[0],
-                   -gains[0] * offsets[0], gains[0]);
+        write_rows(group, NORM_DX, plain_length, true, means[0], slopes[0], offsets[0], gains[0]);
         return;
     }
     repeat_lanes(group, gains);
     repeat_lanes(group, slopes);
     repeat_lanes(group, offsets);
     write_input_gradients(job, group, means, gains, slopes, offsets);
-}
-
-static void normalize(const struct normalization *job) {
-    bool backward = job->pass == NORMALIZE_BACKWARD;
-    const struct view *views[NORM_VIEWS] = {&job->x,
-                                            &job->y,
-                                            backward ? &job->dz : &job->z,
-                                            &job->scale,
-                                            backward ? &job->dbias : &job->bias,
-                                            &job->saved_mean,
-                                            &job->saved_inverse,
-                                            &job->mean,
-                                            &job->variance,
-                                            &job->dy,
-                                            &job->dx,
-                                            &job->dscale};
-    struct sweep sweep;
-    sweep_plan(&sweep, views, NORM_VIEWS, axes_of_size_one(&job->scale));
-    sweep_each_group(&sweep, backward ? normalize_backward_group : normalize_forward_group, job);
 }
 
 #endif
