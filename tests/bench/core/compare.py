@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-Command = Sequence["str | Path"]
+Command = Sequence[object]
 Measure = Callable[[], float]
 
 PATHFINDER = """
@@ -25,7 +25,7 @@ start = time.perf_counter(); load("cudart"); load("cublas"); print((time.perf_co
 
 
 def run(command: Command, variables: dict[str, str]) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(command, env=os.environ | variables, check=True, capture_output=True, text=True)
+    return subprocess.run(list(map(str, command)), env=os.environ | variables, check=True, capture_output=True, text=True)
 
 
 def timed(command: Command, **variables: str) -> Measure:
@@ -99,25 +99,26 @@ def candidates(build: Path, scratch: Path) -> None:
     compare("1000 installs, against 100", "ms", 9, deciding_among(100), deciding_among(1000))
 
 
-def gpu(build: Path, scratch: Path) -> None:
+def gpu_calls(build: Path, scratch: Path) -> None:
     direct, shim = build / "bench" / "work_direct", build / "bench" / "work_shim"
-    compare(
-        "a whole short program", "ms", 9, timed([direct, "short"]), timed([shim, "short"], SHIM_BACKEND="gpu")
-    )
     for mode in ("launch", "gemm"):
         compare(mode, "us", 5, printed([direct, mode]), printed([shim, mode], SHIM_BACKEND="gpu"))
-    cold = timed([shim, "short"], SHIM_BACKEND="gpu", SHIM_CACHE_DIR="/dev/null")
-    compare("a whole short program, with no cache", "ms", 1, timed([direct, "short"]), cold)
+
+
+def gpu_program(build: Path, scratch: Path) -> None:
+    direct, shim = timed([build / "bench" / "work_direct", "short"]), [build / "bench" / "work_shim", "short"]
+    compare("a whole short program", "ms", 19, direct, timed(shim, SHIM_BACKEND="gpu"))
+    compare("with no cache", "ms", 1, direct, timed(shim, SHIM_BACKEND="gpu", SHIM_CACHE_DIR="/dev/null"))
 
 
 def torch(build: Path, scratch: Path) -> None:
     command = [sys.executable, "-c", "import torch"]
     under_run = timed([build / "bin" / "shimprobe", "run", "--", *command])
-    compare("import torch under shimprobe run", "ms", 7, timed(command), under_run)
+    compare("import torch under shimprobe run", "ms", 5, timed(command), under_run)
 
 
 def main() -> None:
-    benchmarks = {each.__name__: each for each in (instructions, startup, decision, candidates, gpu, torch)}
+    benchmarks = {each.__name__: each for each in (instructions, startup, decision, candidates, gpu_calls, gpu_program, torch)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("names", nargs="*", default=list(benchmarks)[:4], help=", ".join(benchmarks))
