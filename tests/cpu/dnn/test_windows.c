@@ -8,7 +8,7 @@ enum { X, W, Y, ROLES };
 
 struct trial {
     int rank, groups, size[3], pad[3], stride[3], dilation[3];
-    bool flip;
+    bool flip, pools;
     double alpha, beta;
     struct array *arrays[ROLES];
     double *values[ROLES], *sums;
@@ -44,11 +44,11 @@ static bool locate_tap(const struct trial *t, const int *output, int tap, int *x
             w[i + 2] = t->size[i] - 1 - w[i + 2];
     }
     *x_offset = offset_of(t->arrays[X], x);
-    *w_offset = t->arrays[W] ? offset_of(t->arrays[W], w) : 0;
+    *w_offset = t->pools ? 0 : offset_of(t->arrays[W], w);
     return true;
 }
 
-static void create_arrays(struct trial *t, int batch, int inputs, int outputs, int longest, bool filtered) {
+static void create_arrays(struct trial *t, int batch, int inputs, int outputs, int longest) {
     static const cudnnDataType_t types[] = {F32, F32, F32, F64, CUDNN_DATA_HALF};
     int x[6] = {batch, inputs * t->groups}, w[6] = {outputs * t->groups, inputs}, y[6] = {batch, w[0]};
     for (int i = 0; i < t->rank; i++) {
@@ -60,7 +60,7 @@ static void create_arrays(struct trial *t, int batch, int inputs, int outputs, i
     }
     cudnnDataType_t type = types[random_between(0, COUNT(types) - 1)];
     t->arrays[X] = array_random(type, random_between(NCHW, GAPPED), x);
-    t->arrays[W] = filtered ? array_random(type, random_between(NCHW, NHWC), w) : NULL;
+    t->arrays[W] = t->pools ? NULL : array_random(type, random_between(NCHW, NHWC), w);
     t->arrays[Y] = array_random(type, random_between(NCHW, GAPPED), y);
     t->alpha = random_between(0, 1) ? 1 : -0.5;
     t->beta = random_between(0, 1) ? 0 : 0.25;
@@ -69,7 +69,7 @@ static void create_arrays(struct trial *t, int batch, int inputs, int outputs, i
 /* With a beta of 0 the old result must not be read, so it is made NaN. */
 static void begin_pass(struct trial *t, struct array *result) {
     for (int i = 0; i < ROLES; i++)
-        t->values[i] = t->arrays[i] ? array_values(t->arrays[i], 0, t->arrays[i]->count) : NULL;
+        t->values[i] = t->pools && i == W ? NULL : array_values(t->arrays[i], 0, t->arrays[i]->count);
     t->sums = calloc(result->count, sizeof *t->sums);
     assert_non_null(t->sums);
     if (t->beta == 0)
@@ -165,7 +165,7 @@ static void convolutions_of_any_geometry(void **state) {
         t.flip = random_between(0, 1);
         t.groups = depthwise ? random_between(2, 70) : number % 4 == 1 ? random_between(2, 3) : 1;
         create_arrays(&t, random_between(1, 3), depthwise ? 1 : random_between(1, 24 / t.groups),
-                      depthwise ? 1 : random_between(1, 40 / t.groups), longest_side(t.rank), true);
+                      depthwise ? 1 : random_between(1, 40 / t.groups), longest_side(t.rank));
         check_convolution(&t, number);
     }
 }
@@ -183,7 +183,7 @@ static void convolutions_of_many_channels(void **state) {
                           {1, 1},
                           .flip = random_between(0, 1)};
         create_arrays(&t, random_between(1, 5), random_between(32, most), random_between(32, most),
-                      size == 1 ? 2 : 12, true);
+                      size == 1 ? 2 : 12);
         check_convolution(&t, number);
     }
 }
@@ -217,10 +217,11 @@ static void poolings_of_any_geometry(void **state) {
     REQUIRE(cudnnCreatePoolingDescriptor(&settings));
     for (int number = 0; number < 80; number++) {
         struct trial t = random_window(false);
+        t.pools = true;
         cudnnPoolingMode_t mode = number % 4;
         int channels = random_between(1, number % 3 ? 12 : 70);
         create_arrays(&t, random_between(1, 3), channels, channels,
-                      longest_side(t.rank) * (channels < 8 ? 3 : 1), false);
+                      longest_side(t.rank) * (channels < 8 ? 3 : 1));
         struct array *x = t.arrays[X], *y = t.arrays[Y], *dx = array_like(x);
         const void *alpha = factor(x->type, t.alpha), *beta = factor(x->type, t.beta);
         double *old_dx = array_values(dx, 0, dx->count);
