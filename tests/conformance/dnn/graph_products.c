@@ -121,6 +121,35 @@ static void product(cudnnDataType_t type, int b_batch, bool fused) {
     OBSERVE_ARRAY(sums);
 }
 
+static node dequantized(const struct array *shape, node elements, const struct array *scales, int rows,
+                        int columns) {
+    node operation = CREATE(OPERATION_BLOCK_SCALE_DEQUANTIZE), result = virtual_like(shape, F16),
+         scale = tensor_of(scales);
+    LINK(operation, OPERATION_BLOCK_SCALE_DEQUANTIZE_XDESC, elements);
+    LINK(operation, OPERATION_BLOCK_SCALE_DEQUANTIZE_SCALE_DESC, scale);
+    LINK(operation, OPERATION_BLOCK_SCALE_DEQUANTIZE_YDESC, result);
+    SET(operation, OPERATION_BLOCK_SCALE_DEQUANTIZE_MATH_PREC, DATA_TYPE, int, F32);
+    SET(operation, OPERATION_BLOCK_SCALE_DEQUANTIZE_BLOCK_SIZE, INT32, int, rows, columns);
+    graph_add(operation);
+    return result;
+}
+
+static void block_scaled_product(bool int4) {
+    CASE("matmul of block-scaled %s and f16", int4 ? "int4" : "f16");
+    struct array a = *array_between(int4 ? CUDNN_DATA_INT8 : F16, NCHW, DIMS(2, 128, 256), int4 ? -128 : -1,
+                                    int4 ? 128 : 1);
+    struct array *b = array_random(F16, NHWC, DIMS(2, 256, 128)),
+                 *c = array_random(F16, NCHW, DIMS(2, 128, 128));
+    struct array *a_scales = array_random(F32, NCHW, DIMS(2, 128, 2)),
+                 *b_scales = array_random(F32, NHWC, DIMS(2, 2, 128));
+    a.type = int4 ? CUDNN_DATA_INT4 : F16;
+    node left = dequantized(&a, tensor_of(&a), a_scales, 1, 128);
+    node right = dequantized(b, tensor_of(b), b_scales, 128, 1);
+    matmul(F32, tensor_of(c), left, right);
+    OBSERVE(graph_run());
+    OBSERVE_ARRAY(c);
+}
+
 void conformance_run(void) {
     for (enum pass pass = FORWARD; pass <= FILTER; pass++) {
         plain_convolution(pass, &variants[0], 2);
@@ -133,5 +162,7 @@ void conformance_run(void) {
     product(CUDNN_DATA_INT8, 3, false);
     around_batch_norm(FORWARD);
     around_batch_norm(DATA);
+    block_scaled_product(false);
+    block_scaled_product(true);
     release_arrays();
 }

@@ -76,6 +76,35 @@ static void inputs_are_concatenated(void **state) {
     assert_memory_equal(joined->data, ((float[]){1, 2, 3, 4, 5, 6}), 6 * sizeof(float));
 }
 
+static void conditions_select_by_index(void **state) {
+    (void)state;
+    /* Six comparisons of the index with 1; then >= and <=, >= or !=, and not >=. */
+    static const char *const expected[] = {"010", "101", "001", "011", "100", "110", "010", "111", "100"};
+    float threshold = 1;
+    struct array *ones = array_between(F32, NCHW, DIMS(2, 3, 1), 1, 1), *results[COUNT(expected)];
+    node yes = tensor_of(ones), no = tensor_of(array_between(F32, NCHW, DIMS(1, 1, 1), 0, 0));
+    node settings = pointwise_mode(CUDNN_POINTWISE_GEN_INDEX), limit = scalar_by_value(&threshold, 1),
+         truths[COUNT(expected)];
+    SET(settings, POINTWISE_AXIS, INT64, int64_t, 1);
+    node index = pointwise_with(settings, CUDNN_POINTWISE_GEN_INDEX, virtual_like(ones, CUDNN_DATA_INT32),
+                                yes, NULL, NULL);
+    for (size_t i = 0; i < COUNT(expected); i++) {
+        truths[i] = virtual_like(ones, CUDNN_DATA_BOOLEAN);
+        if (i < 6)
+            pointwise(CUDNN_POINTWISE_CMP_EQ + i, truths[i], index, limit);
+        else
+            pointwise(CUDNN_POINTWISE_LOGICAL_AND + i - 6, truths[i], truths[3],
+                      i < 8 ? truths[i == 6 ? 5 : 1] : NULL);
+        results[i] = array_like(ones);
+        pointwise_with(pointwise_mode(CUDNN_POINTWISE_BINARY_SELECT), CUDNN_POINTWISE_BINARY_SELECT,
+                       tensor_of(results[i]), yes, no, truths[i]);
+    }
+    REQUIRE(graph_run());
+    for (size_t i = 0; i < COUNT(expected); i++)
+        for (size_t j = 0; j < ones->count; j++)
+            assert_true(array_get(results[i], j) == expected[i][j % 3] - '0');
+}
+
 static node retyped(cudnnDataType_t type, const struct array *array, int rows, int columns) {
     return tensor_of(
         &(struct array){type, 3, {1, rows, columns}, {rows * columns, columns, 1}, .data = array->data});
@@ -118,6 +147,7 @@ int main(void) {
                                        DNN_TEST(an_unserved_operation_is_refused_at_finalize),
                                        DNN_TEST(a_large_batch_runs_in_slices),
                                        DNN_TEST(inputs_are_concatenated),
+                                       DNN_TEST(conditions_select_by_index),
                                        DNN_TEST(complex_matrices_multiply),
                                        DNN_TEST(eight_bit_floats_round_and_saturate)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -288,9 +288,7 @@ static void lower_dequantization(struct builder *builder, const struct node *ope
                    view_same_shape(x, &step.operands[0].view) && scales->rank == x->rank &&
                        sizes->count <= x->rank,
                    "the tensors and the block sizes do not agree");
-    call_support(builder->call,
-                 !node_integer(operation, CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_NEG_SCALE),
-                 "negative block scales");
+    step.signed_scales = node_integer(operation, CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_NEG_SCALE);
     for (int axis = 0; axis < x->rank; axis++) {
         int64_t index = sizes->count > 1                   ? axis - (x->rank - sizes->count)
                         : scales->dim[axis] < x->dim[axis] ? 0

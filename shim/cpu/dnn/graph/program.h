@@ -38,7 +38,7 @@ struct step {
     struct function function;
     int axis;
     cudnnReduceTensorOp_t reduction;
-    bool squares, exact_integers, flip;
+    bool squares, exact_integers, flip, signed_scales;
     enum pass pass;
     struct window window;
     int64_t groups, block[VIEW_RANK];
