@@ -12,6 +12,8 @@ static value element_of(struct translator *t, value packed, const struct ptx_typ
 }
 
 static value clamp(struct translator *t, value number, bool is_signed, int bits) {
+    if (!is_signed && bits == 32) /* whatever PTX says, a GPU lets these wrap at the top */
+        return with_constant(t, OP_MAX, TYPE_S64, number, 0);
     uint64_t most = ((uint64_t)1 << (bits - is_signed)) - 1;
     return with_constant(t, OP_MIN, TYPE_S64,
                          with_constant(t, OP_MAX, TYPE_S64, number, is_signed ? ~most : 0), most);
