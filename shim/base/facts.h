@@ -77,6 +77,7 @@ struct part {
     uint64_t size;
     int64_t modified;
     const char *identity;
+    bool may_load_late; /* its library will find this very file by name, and survives if it does not load */
 };
 
 struct candidate {

@@ -138,9 +138,9 @@ static void prepare(struct plan *plan, struct attempt *attempt, bool starts_cuda
     attempt->driver_to_start = planner_choose(&planner, attempt->library, starts_cuda);
     attempt->choice = plan->choices[chosen_with(attempt->library)];
     if (attempt->driver_to_start) {
-        attempt->files = files_to_load(plan, planner.private_dir, attempt->driver_to_start);
+        attempt->files = files_to_load(plan, planner.private_dir, attempt->driver_to_start, true);
     } else if (attempt->choice.backend == BACKEND_GPU) {
-        attempt->files = files_to_load(plan, planner.private_dir, attempt->choice.candidate);
+        attempt->files = files_to_load(plan, planner.private_dir, attempt->choice.candidate, true);
         /* cuBLASLt is the last of cuBLAS's parts but one. */
         attempt->files.count -= attempt->library == LIBRARY_CUBLASLT && serving_file(plan, LIBRARY_CUBLASLT);
     } else if (attempt->choice.backend == BACKEND_CPU) {
@@ -169,6 +169,8 @@ static void verify_origins(struct attempt *attempt) {
     struct list modules = os_modules(&arena);
     for (size_t i = 0; i < attempt->files.count && !attempt->failed_file && !arena.failed; i++) {
         bool present = false;
+        for (size_t j = modules.count; !present && j-- > 0;)
+            present = strcmp(((const struct module *)modules.items[j])->path, attempt->files.items[i]) == 0;
         for (size_t j = modules.count; !present && j-- > 0;)
             present = os_same_file(((const struct module *)modules.items[j])->path, attempt->files.items[i]);
         if (!present && i > 0) { /* The driver may have been loaded by a name that no longer leads to it. */
@@ -259,6 +261,8 @@ static bool conclude(struct plan *plan, struct attempt *attempt) {
     if (published[attempt->library] || outdated)
         return false;
     plan->arena.failed |= attempt->driver_lines.failed;
+    if (driver && !attempt->failed_file)
+        planner.loaded_driver = driver;
     if (attempt->failed_file)
         record_failure(plan, attempt);
     else if (driver)

@@ -188,6 +188,20 @@ static void add_needed_neighbours(struct inspection *inspection, const struct pa
     }
 }
 
+/* cuDNN 9's engines take most of its loading time, and many programs never need them. */
+static void mark_late_parts(struct inspection *inspection) {
+    const struct candidate *candidate = inspection->candidate;
+    for (size_t i = 0; candidate->generation == 900 && i < candidate->parts.count; i++) {
+        struct part *part = candidate->parts.items[i];
+        if (starts_with(part->soname, "libcudnn_engines_") ||
+            starts_with(part->soname, "libcudnn_heuristic")) {
+            const char *by_name =
+                loader_find(inspection->loader, part->soname, candidate->parts.items[0], NULL);
+            part->may_load_late = by_name && os_same_file(by_name, part->path);
+        }
+    }
+}
+
 static void add_companions(struct inspection *inspection) {
     struct candidate *candidate = inspection->candidate;
     const struct candidate *blas = inspection->plan->choices[LIBRARY_CUBLAS].candidate;
@@ -195,6 +209,7 @@ static void add_companions(struct inspection *inspection) {
     int cuda_major = candidate->library == LIBRARY_CUBLAS ? candidate->cuda.major
                      : runtime                            ? runtime->cuda.major
                                                           : 0;
+    mark_late_parts(inspection);
     add_nvrtc(inspection, cuda_major);
     for (size_t i = 0; i < candidate->parts.count; i++)
         add_needed_neighbours(inspection, candidate->parts.items[i]);

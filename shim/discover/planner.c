@@ -49,7 +49,7 @@ void planner_reconsider(struct planner *planner) {
 
 static bool may_try(struct planner *planner, const struct candidate *candidate, enum trial_kind kind) {
     struct list files = planner->untouchable.count
-                            ? files_to_load(&planner->plan, planner->private_dir, candidate)
+                            ? files_to_load(&planner->plan, planner->private_dir, candidate, false)
                             : (struct list){0};
     for (size_t i = 0; i < files.count; i++)
         for (size_t j = 0; j < planner->untouchable.count; j++)
@@ -208,14 +208,18 @@ static void leave_gpu(struct planner *planner, const struct diagnostic *why) {
         plan->choices[library] = (struct choice){backend, NULL, why};
 }
 
-/* A failed driver cannot be unloaded, so one is started here only if no other could do better. */
+/* A failed driver cannot be unloaded, so one is started here only if no other could do better. A
+ * forward-compatibility driver does better only where the ordinary one is too old. */
 static bool is_last_hope(struct planner *planner, const struct list *drivers, struct candidate *driver) {
     const char *kernel = planner->plan.machine.kernel_driver;
     if (kernel && driver->release && strcmp(kernel, driver->release) == 0)
         return true;
-    for (size_t i = 0; i < drivers->count; i++)
-        if (drivers->items[i] != driver && passes_trial(planner, drivers->items[i], TRIAL_LOAD))
+    for (size_t i = 0; i < drivers->count; i++) {
+        struct candidate *other = drivers->items[i];
+        if (other != driver && (driver->is_compat || !other->is_compat) &&
+            passes_trial(planner, other, TRIAL_LOAD))
             return false;
+    }
     return true;
 }
 
@@ -226,7 +230,8 @@ static struct candidate *choose_driver(struct planner *planner, bool may_start_d
     for (int any_will_do = 0; any_will_do < 2; any_will_do++)
         for (size_t i = 0; i < drivers->count; i++) {
             struct candidate *driver = drivers->items[i];
-            if (!passes_trial(planner, driver, TRIAL_LOAD) ||
+            if ((planner->loaded_driver && planner->loaded_driver != driver) ||
+                !passes_trial(planner, driver, TRIAL_LOAD) ||
                 (!any_will_do && driver->cuda.parts && !driver_runs(driver->cuda, plan->request.cuda)))
                 continue;
             if (driver->start.end == TRIAL_NOT_RUN && may_start_driver &&

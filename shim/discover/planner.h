@@ -21,6 +21,8 @@ struct planner {
     struct list untouchable;                                      /* paths that no trial may load */
     bool runtime_is_own; /* the program brings its cudart, or needs none */
     bool assumes_gpu;    /* the CPU could not stand in anyway, so the driver is not started to find out */
+    const struct candidate
+        *loaded_driver; /* the caller has loaded it, so every library would get it by name */
     bool has_searched;
     bool is_committed; /* the program has been given a GPU library, so memory lives there for good */
 };

@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-const char *version_in_name(const char *name, const char *stem) {
+/* "12.4.127" for libcudart.so.12.4.127, "" for libcudart.so; NULL if the name is not `stem`.so[.digits]. */
+static const char *version_in_name(const char *name, const char *stem) {
     size_t length = strlen(stem);
     if (strncmp(name, stem, length) != 0 || !starts_with(name + length, ".so"))
         return NULL;
@@ -13,23 +14,47 @@ const char *version_in_name(const char *name, const char *stem) {
                                                                                      : NULL;
 }
 
+static const char *const stems[LIBRARY_COUNT] = {"libcuda", "libcudart", "libcublas",
+                                                 NULL,      "libcudnn",  "libcurand"};
+
+static enum library library_named(const char *name) {
+    int library = 0;
+    while (library < LIBRARY_COUNT && !(stems[library] && version_in_name(name, stems[library])))
+        library++;
+    return library;
+}
+
+bool is_library_name(const char *name) {
+    return library_named(name) != LIBRARY_COUNT;
+}
+
 static const char *identity_of(struct arena *arena, const struct file_info *info) {
     return arena_format(arena, "%llx:%llx", (unsigned long long)info->device,
                         (unsigned long long)info->inode);
 }
 
-void scan_file(struct scan *scan, const char *path) {
-    static const char *const stems[LIBRARY_COUNT] = {"libcuda", "libcudart", "libcublas",
-                                                     NULL,      "libcudnn",  "libcurand"};
+/* realpath costs a system call for each directory on the way, which sandboxes make slow. */
+static const char *real_path(struct scan *scan, const char *path) {
     struct arena *arena = &scan->plan->arena;
-    int library = 0;
-    while (library < LIBRARY_COUNT && !(stems[library] && version_in_name(base_name(path), stems[library])))
-        library++;
+    const char *root = scan->plan->settings.root, *directory = path_parent(arena, path);
+    if (!scan->last_directory || strcmp(directory, scan->last_directory) != 0) {
+        scan->last_directory = directory;
+        scan->last_real_directory = os_real_path(arena, root, directory);
+    }
+    const char *real = scan->last_real_directory
+                           ? os_real_path_beside(arena, scan->last_real_directory, base_name(path))
+                           : NULL;
+    return real ? real : os_real_path(arena, root, path);
+}
+
+void scan_file(struct scan *scan, const char *path) {
+    struct arena *arena = &scan->plan->arena;
+    enum library library = library_named(base_name(path));
     if (library == LIBRARY_COUNT)
         return;
     scan->sightings++;
     /* Every link to one file is one candidate. Hard links are not: their parts may differ. */
-    const char *real = os_real_path(arena, scan->plan->settings.root, path);
+    const char *real = real_path(scan, path);
     if (!set_add(arena, &scan->files, real ? real : path))
         return;
     struct candidate *candidate = arena_alloc(arena, sizeof *candidate);

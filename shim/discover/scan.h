@@ -10,6 +10,7 @@ struct scan {
     enum source source;
     int rank, serial;
     size_t sightings; /* of libraries, new or not */
+    const char *last_directory, *last_real_directory;
     struct set directories, directories_with_libraries, files;
 };
 
@@ -30,7 +31,6 @@ void discover_candidates(struct plan *plan, struct loader_search *loader);
 /* The real path of the nvcc on PATH, or NULL. */
 const char *nvcc_on_path(struct arena *arena);
 
-/* "12.4.127" for libcudart.so.12.4.127, "" for libcudart.so; NULL if the name is not `stem`.so[.digits]. */
-const char *version_in_name(const char *name, const char *stem);
+bool is_library_name(const char *name);
 
 #endif

@@ -182,7 +182,9 @@ static void scan_system(struct scan *scan) {
         const struct loader_cache_entry *entry = cache->items[i];
         const char *path =
             starts_with(entry->name, "libcu") ? arena_format(arena, "%s%s", root, entry->path) : NULL;
-        if (path && os_real_path(arena, root, path)) /* The cache outlives what was uninstalled. */
+        if (path && is_library_name(entry->name) &&
+            (*root ? os_real_path(arena, root, path) != NULL
+                   : os_exists(path))) /* The cache outlives what was uninstalled. */
             scan_file(scan, path);
     }
     for (size_t i = 0; i < COUNT_OF(directories); i++)

@@ -11,7 +11,8 @@
 
 enum { GRACE_SECONDS = 3 };
 
-struct list files_to_load(struct plan *plan, const char *private_dir, const struct candidate *candidate) {
+struct list files_to_load(struct plan *plan, const char *private_dir, const struct candidate *candidate,
+                          bool for_host) {
     struct arena *arena = &plan->arena;
     const struct candidate *driver = plan->started_driver;
     struct list files = {0};
@@ -25,8 +26,11 @@ struct list files_to_load(struct plan *plan, const char *private_dir, const stru
         list_add(arena, &files, alias);
     for (size_t i = 0; i < candidate->companions.count; i++)
         list_add(arena, &files, candidate->companions.items[i]);
-    for (size_t i = 0; i < candidate->parts.count; i++)
-        list_add(arena, &files, ((const struct part *)candidate->parts.items[i])->path);
+    for (size_t i = 0; i < candidate->parts.count; i++) {
+        const struct part *part = candidate->parts.items[i];
+        if (!(for_host && part->may_load_late && candidate->load.end == TRIAL_PASSED))
+            list_add(arena, &files, part->path);
+    }
     return files;
 }
 
@@ -162,7 +166,7 @@ void trial_run(struct plan *plan, const char *private_dir, struct candidate *can
                enum trial_kind kind) {
     struct arena *arena = &plan->arena;
     struct trial *trial = kind == TRIAL_LOAD ? &candidate->load : &candidate->start;
-    struct list files = files_to_load(plan, private_dir, candidate), arguments = {0};
+    struct list files = files_to_load(plan, private_dir, candidate, false), arguments = {0};
     list_add(arena, &arguments, path_join(arena, private_dir, "trial"));
     list_add(arena, &arguments, abi_libraries[candidate->library].name);
     list_add(arena, &arguments, kind == TRIAL_LOAD ? "load" : "start");

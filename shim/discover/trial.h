@@ -20,8 +20,10 @@ void trial_run(struct plan *plan, const char *private_dir, struct candidate *can
 /* Takes in the lines of a trial. */
 void trial_record(struct plan *plan, struct candidate *candidate, enum trial_kind kind, const char *lines);
 
-/* All the files to load for a candidate, in order: the driver first. */
-struct list files_to_load(struct plan *plan, const char *private_dir, const struct candidate *candidate);
+/* All the files to load for a candidate, in order: the driver first. The host is spared those that
+ * may load late. */
+struct list files_to_load(struct plan *plan, const char *private_dir, const struct candidate *candidate,
+                          bool for_host);
 
 /* Calls cuInit and lists the GPUs. */
 void driver_start(void *driver, struct text *lines);

@@ -83,6 +83,18 @@ const char *os_real_path(struct arena *arena, const char *root, const char *path
     return copy;
 }
 
+const char *os_real_path_beside(struct arena *arena, const char *directory, const char *name) {
+    for (int links = 0; links < MOST_LINKS && name[0] != '.' && !strchr(name, '/'); links++) {
+        char target[NAME_MAX + 1];
+        const char *path = path_join(arena, directory, name);
+        ssize_t size = readlink(path, target, sizeof target);
+        if (size < 0 || size == sizeof target)
+            return size < 0 && errno == EINVAL ? path : NULL;
+        name = arena_slice(arena, target, size);
+    }
+    return NULL;
+}
+
 static int newest_first(const void *first, const void *second) {
     return strverscmp(*(const char *const *)second, *(const char *const *)first);
 }

@@ -20,6 +20,9 @@ const char *os_error_text(struct arena *arena, int error);
  * NULL if it leads nowhere. */
 const char *os_real_path(struct arena *arena, const char *root, const char *path);
 
+/* The same for a name in a directory that is real already. NULL also if a link leads out of the directory. */
+const char *os_real_path_beside(struct arena *arena, const char *directory, const char *name);
+
 /* The names in a directory that match a shell pattern, newest-looking first. */
 struct list os_list_directory(struct arena *arena, const char *directory, const char *pattern);
 

@@ -142,6 +142,16 @@ static void own_parts_win_over_the_loaders_path(void **state) {
     assert_int_equal(occurrences(output, "/other/"), 0);
 }
 
+static void engines_load_late_only_where_their_name_leads_to_them(void **state) {
+    (void)state;
+    put_all("cuda");
+    assert_int_equal(occurrences(output_of("client cudnn maps"), "/cuda/libcudnn_engines"), 2);
+    set("LD_LIBRARY_PATH", absolute("cuda"));
+    assert_int_equal(occurrences(output_of("client cudnn maps"), "libcudnn_engines"), 0);
+    put("cuda", "libcudnn_engines_precompiled.so.9", "abort_in_load=1");
+    assert_falls_back("mixed", "trial-crashed", "libcudnn_engines_precompiled.so.9");
+}
+
 static void link_in_another_directory_leads_to_the_parts(void **state) {
     (void)state;
     put_all("cuda");
@@ -323,6 +333,7 @@ int main(void) {
         MACHINE_TEST(lone_dispatcher_that_aborts_leaves_the_host_alive),
         MACHINE_TEST(parts_are_never_borrowed),
         MACHINE_TEST(own_parts_win_over_the_loaders_path),
+        MACHINE_TEST(engines_load_late_only_where_their_name_leads_to_them),
         MACHINE_TEST(link_in_another_directory_leads_to_the_parts),
         MACHINE_TEST(second_copy_of_a_part_under_its_full_name_is_seen),
         MACHINE_TEST(optional_engine_of_another_install_is_refused),

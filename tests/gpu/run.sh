@@ -24,7 +24,7 @@ expect 'total 1503507' "$programs/kernels_rdc"
 expect 'status 0, version 10020, there and back, properties agree' "$build/bin/shimprobe" run -- "$programs/cuda10"
 
 # Broken files under SHIM_CUDA_PATH send just these libraries to the CPU.
-touch "$scratch"/lib{cublas.so.13,cudnn.so.9,curand.so.10}
+touch "$scratch"/lib{cublas.so.13,cudnn.so.9}
 mixed=(env SHIM_BACKEND=auto SHIM_CUDA_PATH="$scratch")
 expect '"backend": "mixed", "passed": true' "${mixed[@]}" "$build/bin/shimprobe" selftest --json
 
@@ -32,7 +32,8 @@ for recording in "$tests"/conformance/*/*.txt; do
     program=$build/conformance/conformance_$(basename "$recording" .txt)
     [[ -x $program ]] || continue
     expect '' "$program" "$recording" &
-    case $recording in */blas/* | */dnn/* | */rand/*) expect '' "${mixed[@]}" "$program" "$recording" & ;; esac
+    # Not cuRAND's, which captures a stream: mixed refuses that.
+    case $recording in */blas/* | */dnn/*) expect '' "${mixed[@]}" "$program" "$recording" & ;; esac
     while (($(jobs -r | wc -l) >= $(nproc))); do wait -n; done
 done
 wait

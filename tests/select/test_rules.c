@@ -156,6 +156,19 @@ static void forward_compatibility_is_used_only_when_needed(void **state) {
     assert_chosen(probe("--root root"), "driver", "root/usr/local/cuda-13.2/compat/libcuda.so.1");
 }
 
+static void driver_that_failed_in_the_host_is_not_followed_by_another(void **state) {
+    (void)state;
+    put_all("cuda");
+    put("toolkit/compat", "libcuda.so.1", "version=13020");
+    set("SHIM_CUDA_PATH", "cuda:toolkit/compat");
+    output_of("client count && FAKE_TRACE=trace client count");
+    assert_int_equal(occurrences(read_file("trace", NULL), "trial "), 0);
+    put("cuda", "libcuda.so.1", "init=100");
+    const char *output = output_of("client count backend maps");
+    assert_contains(output, "count 0 1\nbackend cpu\n");
+    assert_int_equal(occurrences(output, "/compat/"), 0);
+}
+
 /* R32 */
 static void jetson_prefers_its_own_builds(void **state) {
     (void)state;
@@ -184,6 +197,7 @@ int main(void) {
         MACHINE_TEST(bridged_set_does_not_span_majors),
         MACHINE_TEST(several_drivers_are_tried_outside_the_host),
         MACHINE_TEST(forward_compatibility_is_used_only_when_needed),
+        MACHINE_TEST(driver_that_failed_in_the_host_is_not_followed_by_another),
         MACHINE_TEST(jetson_prefers_its_own_builds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

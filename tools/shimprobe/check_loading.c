@@ -42,7 +42,8 @@ struct object *check_read(struct check *check, const char *path, struct input in
         check_fail(check, is_asked_about ? NULL : base_name(path), code, details);
         return NULL;
     }
-    object->file = (struct part){path, elf.soname, elf.rpath, elf.runpath, elf.needed, input.size, 0, NULL};
+    object->file = (struct part){
+        .path = path, .soname = elf.soname, .rpath = elf.rpath, .runpath = elf.runpath, .needed = elf.needed};
     object->is_asked_about = is_asked_about;
     object->is_member = !input.file;
     object->is_library = elf.is_library;

@@ -114,7 +114,7 @@ def gpu_program(build: Path, scratch: Path) -> None:
 def torch(build: Path, scratch: Path) -> None:
     command = [sys.executable, "-c", "import torch"]
     under_run = timed([build / "bin" / "shimprobe", "run", "--", *command])
-    compare("import torch under shimprobe run", "ms", 5, timed(command), under_run)
+    compare("import torch under shimprobe run", "ms", 3, timed(command), under_run)
 
 
 def main() -> None:
