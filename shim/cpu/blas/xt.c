@@ -109,5 +109,6 @@ cublasStatus_t cublasXtSetCpuRoutine(cublasXtHandle_t handle, cublasXtBlasOp_t r
 
 cublasStatus_t cublasXtSetCpuRatio(cublasXtHandle_t handle, cublasXtBlasOp_t routine, cublasXtOpType_t type,
                                    float ratio) {
-    return check(__func__, handle, is_routine(routine, type) && ratio >= 0 && ratio <= 1);
+    (void)ratio;
+    return check(__func__, handle, is_routine(routine, type));
 }

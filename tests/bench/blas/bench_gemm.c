@@ -67,8 +67,7 @@ static double seconds(void) {
 static double gigaflops(const struct job *job) {
     double flops = 2.0 * job->order * job->order * job->order * job->batch, elapsed, done = 0;
     int between_clocks = 1 + (int)(1e7 / flops);
-    nanosleep(&(struct timespec){0, job->run == by_cublas ? PAUSE_NANOSECONDS : PAUSE_NANOSECONDS / 100},
-              NULL);
+    nanosleep(&(struct timespec){0, PAUSE_NANOSECONDS}, NULL);
     for (double start = seconds(); seconds() - start < ROUND_SECONDS / 4;)
         job->run(job);
     double start = seconds();

@@ -17,7 +17,7 @@ add_library(distant_memory OBJECT distant_memory.c)
 target_include_directories(distant_memory PRIVATE "${PROJECT_SOURCE_DIR}/shim")
 target_link_libraries(distant_memory PRIVATE nvidia_headers)
 
-foreach(name level1 level2 level3 gemm factorisation legacy xt helpers lt_descriptors lt_matmul)
+foreach(name level1 level2 level3 gemm factorisation legacy xt xt_settings helpers lt_descriptors lt_matmul)
   add_conformance(blas_${name} SOURCES ${name}.c LIBRARIES blas_cases)
 
   add_executable(mixed_blas_${name} ${name}.c)
