@@ -1,7 +1,7 @@
 /* The trampolines for the machine being built for. Each file defines the same two macros:
  *
  *   trampoline NAME, LIBRARY, GENERATION, HIDDEN   a function that jumps through a slot of its own
- *   generation_marker NAME                         the symbol by which a wrapper header pulls in an archive member
+ *   generation_marker NAME                         what a wrapper header names to pull in an archive member
  *
  * An unbound slot leads to cudashim_bind_slot with the address of a struct slot (shim/bind/resolve.h). */
 #if defined(__x86_64__)

@@ -10,7 +10,5 @@ target_link_options(cudashim_cpu PRIVATE
 install(TARGETS cudashim_cpu LIBRARY DESTINATION lib/cudashim)
 
 foreach(part runtime blas dnn rand kernel)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt")
-    add_subdirectory(${part})
-  endif()
+  add_subdirectory(${part})
 endforeach()

@@ -23,7 +23,7 @@ function(add_conformance name)
     target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/shim" "${PROJECT_SOURCE_DIR}/tests")
     target_link_libraries(${target} PRIVATE conformance nvidia_headers ${arg_LIBRARIES})
   endforeach()
-  target_link_libraries(conformance_${name} PRIVATE $<IF:$<TARGET_EXISTS:cudashim>,cudashim,cudashim_cpu>)
+  target_link_libraries(conformance_${name} PRIVATE cudashim)
 
   # The toolkit's stub of the driver is for linking only, so it stays out of the run path.
   target_link_options(record_${name} PRIVATE "-L${CUDASHIM_NVIDIA_LIBRARIES}" "-L${CUDASHIM_NVIDIA_LIBRARIES}/stubs"
@@ -35,14 +35,8 @@ function(add_conformance name)
   add_test(NAME conformance_${name} COMMAND conformance_${name} "${recording}")
   set_tests_properties(conformance_${name} PROPERTIES LABELS "cpu;conformance" TIMEOUT 300
                        ENVIRONMENT "SHIM_BACKEND=cpu;SHIM_LOG=off;${arg_ENVIRONMENT}")
-  if(NOT EXISTS "${recording}")
-    message(WARNING "${recording} has not been recorded, so its test is disabled.")
-    set_tests_properties(conformance_${name} PROPERTIES DISABLED ON)
-  endif()
 endfunction()
 
 foreach(part runtime rand blas dnn kernel)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt")
-    add_subdirectory(${part})
-  endif()
+  add_subdirectory(${part})
 endforeach()

@@ -25,7 +25,9 @@ start = time.perf_counter(); load("cudart"); load("cublas"); print((time.perf_co
 
 
 def run(command: Command, variables: dict[str, str]) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(list(map(str, command)), env=os.environ | variables, check=True, capture_output=True, text=True)
+    return subprocess.run(
+        list(map(str, command)), env=os.environ | variables, check=True, capture_output=True, text=True
+    )
 
 
 def timed(command: Command, **variables: str) -> Measure:
@@ -118,7 +120,10 @@ def torch(build: Path, scratch: Path) -> None:
 
 
 def main() -> None:
-    benchmarks = {each.__name__: each for each in (instructions, startup, decision, candidates, gpu_calls, gpu_program, torch)}
+    benchmarks = {
+        each.__name__: each
+        for each in (instructions, startup, decision, candidates, gpu_calls, gpu_program, torch)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
     parser.add_argument("names", nargs="*", default=list(benchmarks)[:4], help=", ".join(benchmarks))
