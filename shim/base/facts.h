@@ -76,7 +76,7 @@ struct part {
     struct list needed;
     uint64_t size;
     int64_t modified;
-    const char *identity;
+
     bool may_load_late; /* its library will find this very file by name, and survives if it does not load */
 };
 
@@ -90,7 +90,7 @@ struct candidate {
     struct list parts;      /* in loading order, ending with `file` */
     struct list companions; /* paths to load first: what it opens by name */
 
-    bool lacks_all_parts, is_compat;
+    bool is_inspected, lacks_all_parts, is_compat;
     const char *release; /* the version in the file's name, as it is written there, or NULL */
     int generation;
     struct version version;

@@ -1,7 +1,7 @@
 /* cudashim.h */
+#include "bind/guard.h"
 #include "bind/log.h"
 #include "bind/providers.h"
-#include "os/threads.h"
 
 #include <stdlib.h>
 
@@ -19,10 +19,10 @@ static cudashim_backend public_backend(enum backend backend) {
 
 static const struct provider *provider_of(cudashim_library library) {
     static const struct provider none = {.backend = BACKEND_NONE};
-    int cancellation = os_forbid_cancellation();
+    struct guard guard = guard_enter();
     const struct provider *provider =
         (unsigned)library < LIBRARY_COUNT ? provider_for((enum library)library, 0, false) : &none;
-    os_restore_cancellation(cancellation);
+    guard_leave(guard);
     return provider;
 }
 
@@ -39,9 +39,9 @@ void cudashim_set_log_callback(cudashim_log_callback callback, void *context) {
 }
 
 cudashim_backend cudashim_process_backend(void) {
-    int cancellation = os_forbid_cancellation();
+    struct guard guard = guard_enter();
     enum backend backend = providers_overall_backend();
-    os_restore_cancellation(cancellation);
+    guard_leave(guard);
     return public_backend(backend);
 }
 
@@ -55,9 +55,9 @@ const char *cudashim_library_path(cudashim_library library) {
 
 char *cudashim_report(cudashim_format format) {
     struct text text = {0};
-    int cancellation = os_forbid_cancellation();
+    struct guard guard = guard_enter();
     providers_report(&text, format == CUDASHIM_JSON);
-    os_restore_cancellation(cancellation);
+    guard_leave(guard);
     if (text.failed)
         text_free(&text);
     return text.data;

@@ -1,5 +1,6 @@
 #include "bind/providers.h"
 
+#include "bind/guard.h"
 #include "bind/log.h"
 #include "bind/registration.h"
 #include "cpu/host.h"
@@ -28,6 +29,7 @@ static struct provider providers[LIBRARY_COUNT];
 static const struct provider *_Atomic published[LIBRARY_COUNT];
 
 static void take_locks(void) {
+    guard_before_fork();
     os_acquire(&lock);
     registration_before_fork();
 }
@@ -35,11 +37,13 @@ static void take_locks(void) {
 static void release_in_parent(void) {
     registration_after_fork(false);
     os_release(&lock);
+    guard_after_fork(false);
 }
 
 static void release_in_child(void) {
     registration_after_fork(true);
     os_release(&lock);
+    guard_after_fork(true);
 }
 
 __attribute__((constructor)) static void survive_fork(void) {
@@ -85,6 +89,18 @@ int plain_generation(enum library library) {
     int generation = library == LIBRARY_CUDNN ? planner.program.plain_cudnn : planner.program.plain_cuda;
     os_release(&lock);
     return generation;
+}
+
+void warn_of_mixed_generations(void) {
+    lock_plan();
+    struct program program = planner.program;
+    os_release(&lock);
+    struct arena arena = {0};
+    struct list modules = os_modules(&arena);
+    const struct module *module = misserved_module(&modules, &program);
+    if (module)
+        log_problem(CODE_MIXED_GENERATIONS, (struct details){.path = module->path});
+    arena_free(&arena);
 }
 
 int requested_cuda_generation(void) {

@@ -25,6 +25,7 @@ const struct provider *published_provider(enum library library);
 /* The generation that the core's own exports stand for. */
 int plain_generation(enum library library);
 int requested_cuda_generation(void);
+void warn_of_mixed_generations(void);
 
 cudashim_result providers_set(const char *name, const char *value);
 enum backend providers_overall_backend(void);

@@ -1,12 +1,12 @@
 #include "bind/resolve.h"
 
+#include "bind/guard.h"
 #include "bind/log.h"
 #include "bind/providers.h"
 #include "bind/refusal.h"
 #include "bind/registration.h"
 #include "os/threads.h"
 
-#include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -89,6 +89,8 @@ static struct binding bind(enum library library, int caller, const char *name) {
                         symbol ? symbol->result : RESULT_STATUS};
     bool active = starts_cuda(library, name);
     const struct provider *provider = provider_for(library, call.caller, active);
+    if (symbol && symbol->route_count) /* It differs between generations. */
+        warn_of_mixed_generations();
     if (provider->backend == BACKEND_NONE)
         return (struct binding){refuse_for_no_backend(&call, provider), false};
     if (is_forked_too_late && provider->backend == BACKEND_GPU)
@@ -104,12 +106,10 @@ static struct binding bind(enum library library, int caller, const char *name) {
     return (struct binding){function, replayed};
 }
 
-/* The program must not notice that a call was its first. */
 static struct binding bind_unnoticed(enum library library, int caller, const char *name) {
-    int error = errno, cancellation = os_forbid_cancellation();
+    struct guard guard = guard_enter();
     struct binding binding = bind(library, caller, name);
-    os_restore_cancellation(cancellation);
-    errno = error;
+    guard_leave(guard);
     return binding;
 }
 

@@ -1,6 +1,7 @@
 #include "discover/inspect.h"
 
 #include "discover/program.h"
+#include "discover/scan.h"
 #include "select/rules.h"
 #include "select/select.h"
 
@@ -64,7 +65,7 @@ static const struct diagnostic *read_open_part(struct arena *arena, struct detai
     if (details.detail)
         return diagnose(arena, CODE_DAMAGED_FILE, details);
     bool stub =
-        strstr(part->path, "/stubs/lib") ||
+        is_in_stubs(part->path) ||
         (file->info.size < LARGEST_STUB && file_mentions(part->path, "using the stub version", LARGEST_STUB));
     return stub ? diagnose(arena, CODE_STUB_LIBRARY, details) : NULL;
 }
@@ -83,10 +84,6 @@ const struct diagnostic *read_part(struct arena *arena, struct details details, 
     const struct file_info *info = &file.info;
     part->size = info->size;
     part->modified = info->modified_ns / 1000000000;
-    part->identity =
-        arena_format(arena, "%llx %llx %llx %llx %llx", (unsigned long long)info->device,
-                     (unsigned long long)info->inode, (unsigned long long)info->size,
-                     (unsigned long long)info->modified_ns, (unsigned long long)info->changed_ns);
     const struct diagnostic *defect = read_open_part(arena, details, part, library, &file);
     os_close(&file);
     return defect;
@@ -149,6 +146,7 @@ static void guess_versions(struct candidate *candidate) {
 void inspect_file(struct plan *plan, struct candidate *candidate) {
     struct details details = details_of(&plan->arena, plan, candidate);
     candidate->defect = read_part(&plan->arena, details, &candidate->file, candidate->library);
+    candidate->is_inspected = true;
     read_generation(plan, candidate, details);
     guess_versions(candidate);
 }

@@ -62,7 +62,8 @@ const char *loader_find(struct loader_search *search, const char *name, const st
     if (strchr(name, '/'))
         return loadable(search, name[0] == '/' ? arena_format(arena, "%s%s", search->root, name) : name);
     struct list own = {0}, standard = {0};
-    struct list variable = split(arena, os_variable("LD_LIBRARY_PATH"), ":;");
+    search->variable = search->variable ? search->variable : os_loader_path(arena);
+    struct list variable = split(arena, search->variable, ":;");
     add_run_path(search, &own, requester->runpath ? requester->runpath : requester->rpath, requester->path);
     const struct list *with_runpath[] = {&variable, &own, NULL}, *with_rpath[] = {&own, inherited, &variable};
     const char *found = NULL;

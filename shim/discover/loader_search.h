@@ -14,6 +14,7 @@
 struct loader_search {
     struct arena *arena;
     const char *root;
+    const char *variable; /* LD_LIBRARY_PATH */
     bool cache_is_read;
     struct list cache;
 };

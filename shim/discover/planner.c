@@ -47,14 +47,32 @@ void planner_reconsider(struct planner *planner) {
     planner->has_searched = false;
 }
 
-static bool may_try(struct planner *planner, const struct candidate *candidate, enum trial_kind kind) {
-    struct list files = planner->untouchable.count
-                            ? files_to_load(&planner->plan, planner->private_dir, candidate, false)
-                            : (struct list){0};
-    for (size_t i = 0; i < files.count; i++)
+static bool brings_in_untouchable(struct planner *planner, const struct candidate *candidate) {
+    struct arena *arena = &planner->plan.arena;
+    struct list files = files_to_load(&planner->plan, planner->private_dir, candidate, false),
+                inherited = {0};
+    struct set seen = {0};
+    for (size_t i = 0; i < files.count; i++) {
+        struct part part = {.path = files.items[i]};
         for (size_t j = 0; j < planner->untouchable.count; j++)
-            if (os_same_file(files.items[i], planner->untouchable.items[j]))
-                return false;
+            if (os_same_file(part.path, planner->untouchable.items[j]))
+                return true;
+        read_part(arena, (struct details){0}, &part, LIBRARY_COUNT);
+        add_run_path(&planner->loader, &inherited, part.rpath, part.path);
+        for (size_t j = 0; j < part.needed.count; j++) {
+            const char *name = part.needed.items[j];
+            const char *path =
+                set_add(arena, &seen, name) ? loader_find(&planner->loader, name, &part, &inherited) : NULL;
+            if (path)
+                list_add(arena, &files, path);
+        }
+    }
+    return false;
+}
+
+static bool may_try(struct planner *planner, const struct candidate *candidate, enum trial_kind kind) {
+    if (planner->untouchable.count && brings_in_untouchable(planner, candidate))
+        return false;
     return !(planner->assumes_gpu && candidate->library == LIBRARY_DRIVER && kind == TRIAL_START);
 }
 
@@ -102,7 +120,7 @@ static struct list *ranked(struct planner *planner, enum library library) {
     search(planner);
     for (size_t i = 0; i < candidates->count; i++) {
         struct candidate *candidate = candidates->items[i];
-        if (!candidate->file.identity && !candidate->defect)
+        if (!candidate->is_inspected)
             inspect_file(&planner->plan, candidate);
     }
     sort(&planner->plan, candidates->items, candidates->count);
@@ -223,6 +241,30 @@ static bool is_last_hope(struct planner *planner, const struct list *drivers, st
     return true;
 }
 
+/* One that is loaded already must be asked here: a helper would not see that this process was forked too
+ * late. */
+static bool is_safe_to_start(struct planner *planner, const struct list *drivers, struct candidate *driver) {
+    if (!is_last_hope(planner, drivers, driver))
+        return false;
+    for (size_t i = 0; i < planner->plan.modules.count; i++) {
+        const struct module *module = planner->plan.modules.items[i];
+        if (!module->needs_shim && strcmp(module->soname, "libcuda.so.1") == 0)
+            return true;
+    }
+    return driver_has_survived_start(&planner->plan, planner->private_dir, driver);
+}
+
+/* Whether the failure was seen here or in a helper must not change the outcome. */
+static bool is_ruled_out(const struct planner *planner, const struct list *drivers,
+                         const struct candidate *driver) {
+    for (size_t i = 0; driver->is_compat && i < drivers->count; i++) {
+        const struct candidate *other = drivers->items[i];
+        if (!other->is_compat && other->start.status)
+            return true;
+    }
+    return planner->loaded_driver && planner->loaded_driver != driver;
+}
+
 static struct candidate *choose_driver(struct planner *planner, bool may_start_driver) {
     struct plan *plan = &planner->plan;
     struct list *drivers = ranked(planner, LIBRARY_DRIVER);
@@ -230,12 +272,11 @@ static struct candidate *choose_driver(struct planner *planner, bool may_start_d
     for (int any_will_do = 0; any_will_do < 2; any_will_do++)
         for (size_t i = 0; i < drivers->count; i++) {
             struct candidate *driver = drivers->items[i];
-            if ((planner->loaded_driver && planner->loaded_driver != driver) ||
-                !passes_trial(planner, driver, TRIAL_LOAD) ||
+            if (is_ruled_out(planner, drivers, driver) || !passes_trial(planner, driver, TRIAL_LOAD) ||
                 (!any_will_do && driver->cuda.parts && !driver_runs(driver->cuda, plan->request.cuda)))
                 continue;
             if (driver->start.end == TRIAL_NOT_RUN && may_start_driver &&
-                is_last_hope(planner, drivers, driver))
+                is_safe_to_start(planner, drivers, driver))
                 return driver;
             if (!passes_trial(planner, driver, TRIAL_START))
                 continue;

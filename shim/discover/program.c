@@ -109,3 +109,23 @@ struct program program_read(const struct list *modules) {
     add_evidence(&program.request.cudnn, version_of_generation(program.plain_cudnn), false);
     return program;
 }
+
+static bool is_misserved(int lowest, int highest, int plain, enum library library) {
+    return lowest != highest || (highest == abi_newest(library) && plain != highest);
+}
+
+/* Two generations in one module share its trampolines, and the newest shares the core's with modules that
+ * left no note. */
+const struct module *misserved_module(const struct list *modules, const struct program *program) {
+    for (size_t i = 0; i < modules->count; i++) {
+        const struct module *module = modules->items[i];
+        if (is_misserved(generation_of_cuda(version_of_cuda(module->lowest_noted[NOTE_CUDA])),
+                         generation_of_cuda(version_of_cuda(module->noted[NOTE_CUDA])), program->plain_cuda,
+                         LIBRARY_CUDART) ||
+            is_misserved(version_of_cudnn(module->lowest_noted[NOTE_CUDNN]).major * 100,
+                         version_of_cudnn(module->noted[NOTE_CUDNN]).major * 100, program->plain_cudnn,
+                         LIBRARY_CUDNN))
+            return module;
+    }
+    return NULL;
+}

@@ -14,6 +14,9 @@ struct program {
 
 struct program program_read(const struct list *modules);
 
+/* A module that gets the wrong generation behind some of its calls, or NULL. */
+const struct module *misserved_module(const struct list *modules, const struct program *program);
+
 /* The library and newest generation of a SONAME. False if it is none of ours. */
 bool identify_soname(const char *soname, enum library *library, int *generation);
 bool is_drop_in(const struct module *module);

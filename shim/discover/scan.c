@@ -24,6 +24,11 @@ static enum library library_named(const char *name) {
     return library;
 }
 
+bool is_in_stubs(const char *path) {
+    const char *name = base_name(path);
+    return name - path >= 6 && strncmp(name - 6, "stubs/", 6) == 0 && (name - path == 6 || name[-7] == '/');
+}
+
 bool is_library_name(const char *name) {
     return library_named(name) != LIBRARY_COUNT;
 }
@@ -55,6 +60,8 @@ void scan_file(struct scan *scan, const char *path) {
     scan->sightings++;
     /* Every link to one file is one candidate. Hard links are not: their parts may differ. */
     const char *real = real_path(scan, path);
+    if (scan->source == SOURCE_OVERRIDE && !is_in_stubs(path))
+        set_add(arena, &scan->overridden, real ? real : path);
     if (!set_add(arena, &scan->files, real ? real : path))
         return;
     struct candidate *candidate = arena_alloc(arena, sizeof *candidate);

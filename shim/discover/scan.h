@@ -11,7 +11,7 @@ struct scan {
     int rank, serial;
     size_t sightings; /* of libraries, new or not */
     const char *last_directory, *last_real_directory;
-    struct set directories, directories_with_libraries, files;
+    struct set overridden, directories, directories_with_libraries, files;
 };
 
 void scan_file(struct scan *scan, const char *path);
@@ -31,6 +31,7 @@ void discover_candidates(struct plan *plan, struct loader_search *loader);
 /* The real path of the nvcc on PATH, or NULL. */
 const char *nvcc_on_path(struct arena *arena);
 
+bool is_in_stubs(const char *path);
 bool is_library_name(const char *name);
 
 #endif

@@ -45,6 +45,7 @@ static void scan_anything(struct scan *scan, const char *path) {
 static void scan_override(struct scan *scan) {
     struct arena *arena = &scan->plan->arena;
     struct list entries = split(arena, scan->plan->settings.cuda_path, ":");
+    scan->directories = (struct set){0}; /* It pins what an earlier source has found, too. */
     for (size_t i = 0; i < entries.count; i++, scan->rank++) {
         const char *path = as_meant(arena, entries.items[i]);
         size_t before = scan->sightings;
@@ -205,9 +206,8 @@ static void keep_only(struct list *candidates, bool (*keep)(const struct candida
     candidates->count = kept ? kept : candidates->count;
 }
 
-static bool is_pinned(const struct candidate *candidate, const void *unused) {
-    (void)unused;
-    return candidate->source == SOURCE_OVERRIDE && !strstr(candidate->found_as, "/stubs/");
+static bool is_pinned(const struct candidate *candidate, const void *overridden) {
+    return set_has(overridden, candidate->file.path);
 }
 
 static bool is_file(const struct candidate *candidate, const void *path) {
@@ -237,5 +237,5 @@ void discover_candidates(struct plan *plan, struct loader_search *loader) {
     }
     pin_loaded_driver(&scan);
     for (int library = 0; library < LIBRARY_COUNT; library++)
-        keep_only(&plan->candidates[library], is_pinned, NULL);
+        keep_only(&plan->candidates[library], is_pinned, &scan.overridden);
 }

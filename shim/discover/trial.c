@@ -120,7 +120,7 @@ static const char *search_path(struct plan *plan) {
     if (program && !program->runpath && !os_is_privileged())
         add_run_path(&(struct loader_search){.arena = arena, .root = ""}, &directories, program->rpath,
                      program->path);
-    const char *variable = os_variable("LD_LIBRARY_PATH");
+    const char *variable = os_loader_path(arena);
     if (variable && *variable)
         list_add(arena, &directories, variable);
     text_add(&text, "LD_LIBRARY_PATH=");
@@ -129,13 +129,22 @@ static const char *search_path(struct plan *plan) {
     return arena_take(arena, &text);
 }
 
-static void add_identity(struct text *key, const char *path) {
-    struct file_info info;
-    os_file_info(path, &info);
+static void add_identity(struct arena *arena, struct text *key, const char *path) {
     text_add_json(key, path);
-    text_format(key, " %llx %llx %llx %llx %llx\n", (unsigned long long)info.device,
-                (unsigned long long)info.inode, (unsigned long long)info.size,
-                (unsigned long long)info.modified_ns, (unsigned long long)info.changed_ns);
+    text_format(key, " %s\n", os_identity(arena, path));
+}
+
+/* What the files brought in with them is known only from the trial: lines of "uses IDENTITY PATH". */
+static const char *if_unchanged(struct arena *arena, const char *lines) {
+    for (const char *use = lines; use && (use = strstr(use, "\nuses ")); use++) {
+        const char *identity = use + strlen("\nuses "), *path = identity + strcspn(identity, " \n");
+        if (*path != ' ' ||
+            !starts_with(identity, arena_format(arena, "%s ",
+                                                os_identity(arena, arena_slice(arena, path + 1,
+                                                                               strcspn(path + 1, "\n"))))))
+            return NULL;
+    }
+    return lines;
 }
 
 /* All that the outcome may depend on: the helper, the files, and where else the loader looks. */
@@ -143,10 +152,10 @@ static const char *cache_key(struct plan *plan, const char *const *arguments, co
                              const char *loader_path) {
     struct text key = {0};
     text_format(&key, "cudashim trial 1: %s %s\n", arguments[1], arguments[2]);
-    add_identity(&key, arguments[0]);
-    add_identity(&key, "/etc/ld.so.cache");
+    add_identity(&plan->arena, &key, arguments[0]);
+    add_identity(&plan->arena, &key, "/etc/ld.so.cache");
     for (size_t i = 0; i < files->count; i++)
-        add_identity(&key, files->items[i]);
+        add_identity(&plan->arena, &key, files->items[i]);
     struct list directories =
         split(&plan->arena, strchr(loader_path, '=') ? strchr(loader_path, '=') + 1 : "", ":;");
     for (size_t i = 0; i < directories.count; i++) {
@@ -162,10 +171,16 @@ static const char *cache_key(struct plan *plan, const char *const *arguments, co
     return arena_take(&plan->arena, &key);
 }
 
-void trial_run(struct plan *plan, const char *private_dir, struct candidate *candidate,
-               enum trial_kind kind) {
+struct invocation {
+    const char *const *arguments;
+    const char *loader_path;
+    const char *key;    /* NULL if there is no cache */
+    const char *cached; /* or NULL */
+};
+
+static struct invocation prepare(struct plan *plan, const char *private_dir,
+                                 const struct candidate *candidate, enum trial_kind kind) {
     struct arena *arena = &plan->arena;
-    struct trial *trial = kind == TRIAL_LOAD ? &candidate->load : &candidate->start;
     struct list files = files_to_load(plan, private_dir, candidate, false), arguments = {0};
     list_add(arena, &arguments, path_join(arena, private_dir, "trial"));
     list_add(arena, &arguments, abi_libraries[candidate->library].name);
@@ -173,26 +188,50 @@ void trial_run(struct plan *plan, const char *private_dir, struct candidate *can
     list_add(arena, &arguments, arena_format(arena, "%d", plan->settings.trial_seconds));
     for (size_t i = 0; i <= files.count; i++)
         list_add(arena, &arguments, i < files.count ? files.items[i] : NULL);
-    /* Were the shim preloaded into the helper, it must not start helpers of its own. */
-    const char *variables[] = {search_path(plan), "LD_AUDIT=", "SHIM_BACKEND=cpu", "SHIM_LOG=off", NULL};
-    if (arena->failed) {
-        trial->end = TRIAL_IMPOSSIBLE;
-        return;
+    struct invocation invocation = {(const char *const *)arguments.items, search_path(plan), NULL, NULL};
+    if (plan->settings.cache_dir && !arena->failed) {
+        invocation.key = cache_key(plan, invocation.arguments, &files, invocation.loader_path);
+        invocation.cached =
+            if_unchanged(arena, trial_cache_get(arena, plan->settings.cache_dir, invocation.key));
     }
-    /* Whether there is a GPU can change at any time. */
-    bool starts_driver = kind == TRIAL_START && candidate->library == LIBRARY_DRIVER;
-    const char *cache_dir = starts_driver ? NULL : plan->settings.cache_dir;
-    const char *const *words = (const char *const *)arguments.items;
-    const char *key = cache_dir ? cache_key(plan, words, &files, variables[0]) : NULL;
-    const char *cached = key ? trial_cache_get(arena, cache_dir, key) : NULL;
+    return invocation;
+}
+
+bool driver_has_survived_start(struct plan *plan, const char *private_dir, const struct candidate *driver) {
+    return prepare(plan, private_dir, driver, TRIAL_START).cached != NULL;
+}
+
+static void run_helper(struct plan *plan, struct candidate *candidate, enum trial_kind kind,
+                       const struct invocation *invocation) {
+    struct arena *arena = &plan->arena;
+    struct trial *trial = kind == TRIAL_LOAD ? &candidate->load : &candidate->start;
+    /* Were the shim preloaded into the helper, it must not start helpers of its own. */
+    const char *variables[] = {invocation->loader_path, "LD_AUDIT=", "SHIM_BACKEND=cpu", "SHIM_LOG=off",
+                               NULL};
     struct text output = {0};
-    bool answered = cached || os_run_helper(arena, words, variables, TRIAL_LAST_LINE,
-                                            plan->settings.trial_seconds + GRACE_SECONDS, &output);
-    const char *lines = cached ? cached : arena_take(arena, &output);
+    bool started = !arena->failed && os_run_helper(arena, invocation->arguments, variables, TRIAL_LAST_LINE,
+                                                   plan->settings.trial_seconds + GRACE_SECONDS, &output);
+    const char *lines = arena_take(arena, &output);
     trial_record(plan, candidate, kind, lines);
-    if (answered && trial->end == TRIAL_CRASHED && !ends_with(lines, TRIAL_LAST_LINE))
+    if (started && trial->end == TRIAL_CRASHED && !ends_with(lines, TRIAL_LAST_LINE))
         trial->end = TRIAL_TIMED_OUT;
-    bool success = trial->end == TRIAL_PASSED && !trial->status && !trial->stray_part && !trial->no_context;
-    if (key && !cached && success && !arena->failed)
-        trial_cache_put(arena, cache_dir, key, lines);
+    bool success = !trial->status && !trial->stray_part && !trial->no_context;
+    /* Whether there is a GPU can change at any time. Only that the driver's code is sound is worth keeping.
+     */
+    if (kind == TRIAL_START && candidate->library == LIBRARY_DRIVER) {
+        const char *uses = strstr(lines, "\nuses ");
+        lines = uses ? uses : "\n";
+        success = !invocation->cached;
+    }
+    if (invocation->key && trial->end == TRIAL_PASSED && success && !arena->failed)
+        trial_cache_put(arena, plan->settings.cache_dir, invocation->key, lines);
+}
+
+void trial_run(struct plan *plan, const char *private_dir, struct candidate *candidate,
+               enum trial_kind kind) {
+    struct invocation invocation = prepare(plan, private_dir, candidate, kind);
+    if (invocation.cached && !(kind == TRIAL_START && candidate->library == LIBRARY_DRIVER))
+        trial_record(plan, candidate, kind, invocation.cached);
+    else
+        run_helper(plan, candidate, kind, &invocation);
 }

@@ -17,6 +17,9 @@ enum trial_kind {
 /* `private_dir` is lib/cudashim. */
 void trial_run(struct plan *plan, const char *private_dir, struct candidate *candidate, enum trial_kind kind);
 
+/* Whether a helper has come back from this very file's cuInit, whatever that said. */
+bool driver_has_survived_start(struct plan *plan, const char *private_dir, const struct candidate *driver);
+
 /* Takes in the lines of a trial. */
 void trial_record(struct plan *plan, struct candidate *candidate, enum trial_kind kind, const char *lines);
 

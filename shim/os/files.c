@@ -36,6 +36,14 @@ int os_file_info(const char *path, struct file_info *info) {
     return 0;
 }
 
+const char *os_identity(struct arena *arena, const char *path) {
+    struct file_info info;
+    os_file_info(path, &info);
+    return arena_format(arena, "%llx:%llx:%llx:%llx:%llx", (unsigned long long)info.device,
+                        (unsigned long long)info.inode, (unsigned long long)info.size,
+                        (unsigned long long)info.modified_ns, (unsigned long long)info.changed_ns);
+}
+
 bool os_exists(const char *path) {
     return access(path, F_OK) == 0;
 }

@@ -12,6 +12,8 @@ struct file_info {
 
 /* Functions that give an int give 0 or an errno. */
 int os_file_info(const char *path, struct file_info *info);
+/* Changes whenever the file does. */
+const char *os_identity(struct arena *arena, const char *path);
 bool os_exists(const char *path);
 bool os_same_file(const char *first, const char *second);
 const char *os_error_text(struct arena *arena, int error);

@@ -30,6 +30,9 @@ static void read_notes(const char *notes, size_t size, size_t alignment, struct 
             long value = *(const uint32_t *)(notes + value_at);
             if (note->n_type < NOTE_COUNT && value > module->noted[note->n_type])
                 module->noted[note->n_type] = value;
+            if (note->n_type < NOTE_COUNT &&
+                (value < module->lowest_noted[note->n_type] || !module->lowest_noted[note->n_type]))
+                module->lowest_noted[note->n_type] = value;
         }
         notes += end;
         size -= end;

@@ -15,6 +15,7 @@ struct module {
     const char *rpath, *runpath;
     struct list needed;
     bool is_program, needs_shim;
+    long lowest_noted[NOTE_COUNT];
     long noted[NOTE_COUNT]; /* the highest of each kind, or 0 */
 };
 

@@ -16,7 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MOST_HELPER_OUTPUT = 1 << 20 };
+enum { MOST_HELPER_OUTPUT = 1 << 20, LARGEST_ENVIRONMENT = 64 << 10 };
 
 const char *os_variable(const char *name) {
     return secure_getenv(name);
@@ -24,6 +24,20 @@ const char *os_variable(const char *name) {
 
 bool os_is_privileged(void) {
     return getauxval(AT_SECURE) != 0;
+}
+
+const char *os_loader_path(struct arena *arena) {
+    static const char prefix[] = "LD_LIBRARY_PATH=";
+    struct arena scratch = {0};
+    size_t size = 0;
+    const char *start =
+        os_is_privileged() ? NULL : os_read_file(&scratch, "/proc/self/environ", LARGEST_ENVIRONMENT, &size);
+    const char *value = start && size < LARGEST_ENVIRONMENT ? NULL : os_variable("LD_LIBRARY_PATH");
+    for (const char *entry = start; entry && entry < start + size; entry += strlen(entry) + 1)
+        value = starts_with(entry, prefix) ? entry + strlen(prefix) : value;
+    value = arena_copy(arena, value ? value : "");
+    arena_free(&scratch);
+    return value;
 }
 
 const char *os_program_as_started(void) {

@@ -8,6 +8,9 @@
 const char *os_variable(const char *name);
 bool os_is_privileged(void);
 
+/* LD_LIBRARY_PATH as the loader has it, from when the process started; "" if it was unset. */
+const char *os_loader_path(struct arena *arena);
+
 const char *os_program_path(struct arena *arena);
 const char *os_program_as_started(void); /* before links were followed; may be NULL */
 

@@ -1,11 +1,12 @@
 /* The LD_AUDIT module behind `shimprobe run`. The loader asks it about each library that it is to look for.
  * A request for one of NVIDIA's goes to the real one of that generation if that wins, and else to a drop-in.
  *
- * The loader calls it under its own lock, in a namespace with a second libc. It prints nothing: whatever
- * deserves a notice ends in the core. */
+ * The loader calls it under its own lock, in a namespace with a second libc. Fallbacks and bridges
+ * get their notices from the core. */
 #include "discover/planner.h"
 #include "discover/scan.h"
 #include "os/files.h"
+#include "os/process.h"
 #include "report/report.h"
 
 #include <link.h>
@@ -76,6 +77,25 @@ static void describe_request(enum library library, int generation) {
             version_of_generation(generation);
 }
 
+/* With an exact match the core is never loaded, so it cannot say these. */
+static void announce(const struct plan *plan, enum library library, const struct part *file) {
+    struct text text = {0};
+    for (size_t i = 0; winners.count == 0 && plan->settings.log >= LOG_WARN && i < plan->warnings.count;
+         i++) {
+        text_add(&text, "cudashim: ");
+        add_notice(&text, NULL, plan->warnings.items[i]);
+        text_add(&text, "\n");
+    }
+    if (plan->settings.log >= LOG_INFO) {
+        text_format(&text, "cudashim: %s: ", abi_libraries[library].name);
+        text_add_printable(&text, file->path);
+        text_add(&text, "\n");
+    }
+    if (text.length)
+        os_write_error(text_string(&text));
+    text_free(&text);
+}
+
 /* The real library's path, or NULL. */
 static const char *choose(const struct link_map *requester, const char *request, enum library library,
                           int generation) {
@@ -99,6 +119,7 @@ static const char *choose(const struct link_map *requester, const char *request,
     const struct part *file = plan->arena.failed ? NULL : serving_file(plan, library);
     if (!file || !abi_same_soname(library, generation, choice->candidate->generation))
         return NULL;
+    announce(plan, library, file);
     list_add(&plan->arena, &winners, choice->candidate);
     return file->path;
 }

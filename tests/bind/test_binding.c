@@ -148,6 +148,13 @@ static void settings_as_calls(void **state) {
         "set 0\nset 1\nset 2\npath none\nset 3\n");
 }
 
+static void fork_waits_for_another_threads_first_call(void **state) {
+    (void)state;
+    put_all("cuda");
+    put("cuda", "libcudart.so.13", "load_milliseconds=200");
+    output_of("FAKE_TRACE=trace timeout 60 host fork-in-load");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         MACHINE_TEST(loading_the_shim_touches_nothing),
@@ -164,6 +171,7 @@ int main(void) {
         MACHINE_TEST(uncovered_library_means_no_device),
         MACHINE_TEST(log_levels_and_the_callback),
         MACHINE_TEST(settings_as_calls),
+        MACHINE_TEST(fork_waits_for_another_threads_first_call),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

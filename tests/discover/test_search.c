@@ -230,6 +230,16 @@ static void odd_paths_stay_text(void **state) {
     assert_null(strchr(shell("client count").err, '\033'));
 }
 
+static void override_pins_files_that_an_earlier_source_found(void **state) {
+    (void)state;
+    put_all("stubs/lib64");
+    put("twelve", "libcudart.so.12", "");
+    set("SHIM_SEARCH", "environment,override");
+    set("LD_LIBRARY_PATH", absolute("stubs/lib64"));
+    set("SHIM_CUDA_PATH", "stubs:twelve");
+    assert_chosen(probe(""), "cudart", "stubs/lib64/libcudart.so.13");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         MACHINE_TEST(healthy_machine_is_silent_and_on_the_gpu),
@@ -246,6 +256,7 @@ int main(void) {
         MACHINE_TEST(generation_beats_source_beats_version),
         MACHINE_TEST(bad_settings_get_one_warning_that_lists_the_good_values),
         MACHINE_TEST(odd_paths_stay_text),
+        MACHINE_TEST(override_pins_files_that_an_earlier_source_found),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

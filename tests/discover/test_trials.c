@@ -123,6 +123,39 @@ static void file_checks_decide_where_nothing_can_be_spawned(void **state) {
     assert_contains(host.err, "[cpu-module-missing]");
 }
 
+static void driver_that_dies_in_its_start_takes_only_the_helper(void **state) {
+    (void)state;
+    put_all("cuda");
+    put("cuda", "libcuda.so.1", "abort_in_cuInit=1");
+    assert_falls_back("cpu", "trial-crashed", "during cuInit");
+}
+
+static void change_to_a_dependency_is_a_miss(void **state) {
+    (void)state;
+    put_all("cuda");
+    output_of("rm cuda/libcudnn*");
+    put_as("cudnn7-needing-nvrtc", "cuda/libcudnn.so.7", "");
+    put("other", "libnvrtc.so", "");
+    set("LD_LIBRARY_PATH", absolute("other"));
+    helper_steps(WORK);
+    assert_int_equal(helper_steps(WORK), 0);
+    output_of("truncate -s 5000 other/libnvrtc.so");
+    assert_falls_back("mixed", "trial-crashed", "Bus error");
+}
+
+static void loaders_path_is_the_one_that_the_process_started_with(void **state) {
+    (void)state;
+#ifdef CUDASHIM_SANITIZED
+    skip(); /* Python cannot load a sanitized library. */
+#endif
+    put_all("cuda");
+    assert_string_equal(
+        output_of("python3 -c 'import ctypes, os; os.environ[\"LD_LIBRARY_PATH\"] = \"cuda\"; "
+                  "ctypes.CDLL(\"" LIB_DIR "/libcudashim.so\").cudnnGetVersion(); "
+                  "print(\"engines\" in open(\"/proc/self/maps\").read())'"),
+        "True\n");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         MACHINE_TEST(warm_start_spawns_nothing),
@@ -135,6 +168,9 @@ int main(void) {
         MACHINE_TEST(closed_descriptors_do_no_harm),
         MACHINE_TEST(sixty_four_processes_start_at_once),
         MACHINE_TEST(file_checks_decide_where_nothing_can_be_spawned),
+        MACHINE_TEST(driver_that_dies_in_its_start_takes_only_the_helper),
+        MACHINE_TEST(change_to_a_dependency_is_a_miss),
+        MACHINE_TEST(loaders_path_is_the_one_that_the_process_started_with),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,8 +34,10 @@ void reach(const char *step) {
         fprintf(stderr, "giving up in %s\n", step);
         abort();
     }
-    if (is_told_to("exit", step))
+    if (is_told_to("exit", step)) {
+        reach("exiting");
         exit(0);
+    }
     while (is_told_to("hang", step))
         pause();
 }
@@ -48,7 +51,17 @@ void *open_or_abort(const char *name) {
     return library;
 }
 
+static void leave_mark(const char *state) {
+    char name[128];
+    snprintf(name, sizeof name, "%s-in-%s", state, program_invocation_short_name);
+    close(creat(name, 0600));
+}
+
 __attribute__((constructor)) static void on_load(void) {
-    usleep(behaviour("load_milliseconds", 0) * 1000);
+    if (behaviour("load_milliseconds", 0)) {
+        leave_mark("loading");
+        usleep(behaviour("load_milliseconds", 0) * 1000);
+        leave_mark("loaded");
+    }
     reach("load");
 }

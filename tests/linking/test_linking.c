@@ -162,6 +162,15 @@ static void generated_pages_are_current(void **state) {
     output_of("diff diagnostics.md " SOURCE_DIR "/docs && diff abi-matrix.md " SOURCE_DIR "/docs");
 }
 
+static void two_generations_in_one_module_are_diagnosed(void **state) {
+    (void)state;
+    const char *old = headers("11.8", "8.9");
+    install();
+    write_file("new.c", "#include <cuda_runtime_api.h>\n");
+    output_of("cc -c new.c " SHIM " " CURRENT_HEADERS " && cc new.o " PROGRAM " " SHIM " %s", old);
+    assert_int_equal(occurrences(shell("./a.out").err, "[mixed-generations]"), 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         MACHINE_TEST(current_headers_and_the_installed_tools),
@@ -174,6 +183,7 @@ int main(void) {
         MACHINE_TEST(java_fails_and_is_cured_both_ways),
         MACHINE_TEST(core_needs_only_libc_and_exports_every_public_name),
         MACHINE_TEST(generated_pages_are_current),
+        MACHINE_TEST(two_generations_in_one_module_are_diagnosed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

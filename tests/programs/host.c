@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 struct complex_double {
@@ -86,6 +87,19 @@ static void load_plugin_during_replay(void) {
     pthread_join(thread, NULL);
 }
 
+/* The fake runtime's constructor is slow. The child needs a loader that is at rest. */
+static void fork_during_load(void) {
+    pthread_t thread;
+    int status = 0;
+    pthread_create(&thread, NULL, launch, NULL);
+    while (access("loading-in-host", F_OK) != 0)
+        usleep(1000);
+    if (fork() == 0)
+        _exit(access("loaded-in-host", F_OK) != 0 || launch_kernel() != 0);
+    failures += wait(&status) < 0 || status != 0;
+    pthread_join(thread, NULL);
+}
+
 static void pass_arguments(void) {
     char text[256];
     for (int round = 0; round < 2; round++) {
@@ -114,6 +128,8 @@ int main(int count, char **words) {
             launch_beside_plugin(strcmp(words[i], "plugin-first") == 0 ? 100000 : 0);
         if (strcmp(words[i], "plugin-in-replay") == 0)
             load_plugin_during_replay();
+        if (strcmp(words[i], "fork-in-load") == 0)
+            fork_during_load();
         if (strcmp(words[i], "arguments") == 0)
             pass_arguments();
     }

@@ -164,9 +164,12 @@ static void driver_that_failed_in_the_host_is_not_followed_by_another(void **sta
     output_of("client count && FAKE_TRACE=trace client count");
     assert_int_equal(occurrences(read_file("trace", NULL), "trial "), 0);
     put("cuda", "libcuda.so.1", "init=100");
-    const char *output = output_of("client count backend maps");
-    assert_contains(output, "count 0 1\nbackend cpu\n");
-    assert_int_equal(occurrences(output, "/compat/"), 0);
+    for (int warm = 0; warm < 2; warm++) {
+        const char *output = output_of("client count backend maps");
+        assert_contains(output, "count 0 1\nbackend cpu\n");
+        assert_int_equal(occurrences(output, "/compat/"), 0);
+        assert_int_equal(occurrences(output, "/cuda/libcuda.so.1"), warm);
+    }
 }
 
 /* R32 */

@@ -61,6 +61,15 @@ static void the_file_is_never_executed(void **state) {
     output_of("cp " PROGRAMS_DIR "/cuda10 .");
     shell("FAKE_TRACE=trace shimprobe check cuda10 cuda/libcuda.so.1 cuda/libcudart.so.13");
     assert_string_equal(read_file("trace", NULL), "");
+    /* Nor as something that a candidate needs. */
+    output_of("rm cuda/libcudnn*");
+    put_as("cudnn7-needing-nvrtc", "cuda/libcudnn.so.7", "");
+    put("other", "libnvrtc.so", "exit_in_load=1");
+    set("LD_LIBRARY_PATH", absolute("other"));
+    write_file("a.c", "int cudnnCreate(void *); int f(void) { return cudnnCreate(0); }");
+    output_of("cc -shared -fPIC a.c cuda/libcudnn.so.7 -o a.so && FAKE_TRACE=trace shimprobe check a.so "
+              "other/libnvrtc.so; true");
+    assert_int_equal(occurrences(read_file("trace", NULL), "exiting"), 0);
 }
 
 static void jars_and_wheels_are_read_in_place(void **state) {

@@ -109,6 +109,7 @@ static void run_goes_straight_to_an_exact_match(void **state) {
     struct outcome outcome = shell("shimprobe run -- by_name libcudart.so.12");
     assert_string_equal(outcome.out, exact);
     assert_string_equal(outcome.err, "");
+    assert_contains(shell("SHIM_BACKEND=gpuu shimprobe run -- by_name libcudart.so.12").err, "[bad-setting]");
     assert_string_equal(output_of("shimprobe run -- by_name /gone/libcudart.so.12.4.127"), exact);
     outcome = shell("shimprobe run -- by_name libcudart.so.11.0");
     assert_contains(outcome.out, "11080 from " LIB_DIR "/cudashim/drop-in/libcudart.so.11.0");

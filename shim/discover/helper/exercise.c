@@ -141,15 +141,17 @@ static const struct {
 };
 
 /* cuDNN opens its parts by name, and takes whatever the loader finds. */
-static void report_strays(char **files, int file_count) {
+static void report_other_modules(char **files, int file_count, bool of_cudnn) {
     struct list modules = os_modules(&arena);
     for (size_t i = 0; i < modules.count; i++) {
         const struct module *module = modules.items[i];
-        bool stray = starts_with(base_name(module->path), "libcudnn_");
-        for (int j = 0; stray && j < file_count; j++)
-            stray = !os_same_file(module->path, files[j]);
-        if (stray)
+        bool other = !module->is_program && strchr(module->path, '/');
+        for (int j = 0; other && j < file_count; j++)
+            other = !os_same_file(module->path, files[j]);
+        if (other && of_cudnn && starts_with(base_name(module->path), "libcudnn_"))
             answer("stray", "%s", module->path);
+        if (other)
+            answer("uses", "%s %s", os_identity(&arena, module->path), module->path);
     }
 }
 
@@ -172,7 +174,6 @@ bool exercise(const char *library, enum trial_kind kind, char **files, int file_
         if (strcmp(trials[i].library, library) == 0 && kind == TRIAL_START && trials[i].start)
             trials[i].start(last, first);
     }
-    if (strcmp(library, "cudnn") == 0)
-        report_strays(files, file_count);
+    report_other_modules(files, file_count, strcmp(library, "cudnn") == 0);
     return true;
 }
