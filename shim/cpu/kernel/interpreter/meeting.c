@@ -120,7 +120,8 @@ bool release_meetings(struct warp *warp, bool anyway) {
         if (!(group->lanes &= ~free))
             *group = warp->groups[--warp->group_count];
     }
-    exchange(warp, released, count);
+    if (count)
+        exchange(warp, released, count);
     for (uint32_t i = 0; i < count; i++)
         park(warp, released[i].address + 1, released[i].lanes, GROUP_READY);
     return true;
