@@ -152,7 +152,8 @@ static void fork_waits_for_another_threads_first_call(void **state) {
     (void)state;
     put_all("cuda");
     put("cuda", "libcudart.so.13", "load_milliseconds=200");
-    output_of("FAKE_TRACE=trace timeout 60 host fork-in-load");
+    set("TSAN_OPTIONS", "report_thread_leaks=0"); /* The child cannot join its parent's thread. */
+    output_of("timeout 60 host fork-in-load");
 }
 
 int main(void) {

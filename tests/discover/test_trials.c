@@ -140,7 +140,7 @@ static void change_to_a_dependency_is_a_miss(void **state) {
     helper_steps(WORK);
     assert_int_equal(helper_steps(WORK), 0);
     output_of("truncate -s 5000 other/libnvrtc.so");
-    assert_falls_back("mixed", "trial-crashed", "Bus error");
+    assert_falls_back("mixed", "trial-crashed", "during the loading of libcudnn.so.7");
 }
 
 static void loaders_path_is_the_one_that_the_process_started_with(void **state) {
