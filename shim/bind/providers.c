@@ -14,6 +14,7 @@
 #include "report/report.h"
 #include "select/select.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -92,6 +93,10 @@ int plain_generation(enum library library) {
 }
 
 void warn_of_mixed_generations(void) {
+    static _Atomic unsigned long long examined;
+    unsigned long long loads = os_load_count();
+    if (atomic_exchange(&examined, loads) == loads)
+        return;
     lock_plan();
     struct program program = planner.program;
     os_release(&lock);
@@ -167,7 +172,6 @@ static void prepare(struct plan *plan, struct attempt *attempt, bool starts_cuda
                 .interface_version = CPU_INTERFACE_VERSION,
                 .threads =
                     plan->settings.cpu_threads ? plan->settings.cpu_threads : os_usable_cpus(&plan->arena),
-                .cache_dir = plan->settings.cache_dir,
                 .report = report_from_cpu,
                 .gpu_function =
                     plan->choices[LIBRARY_CUDART].backend == BACKEND_GPU ? runtime_function : NULL,

@@ -1,5 +1,6 @@
 /* Where the real library is of another generation, or there is none, a program is told its own version. */
 #include "bind/adapters.h"
+#include "bind/guard.h"
 
 enum { INVALID_VALUE = 1, SYMBOL_NOT_FOUND = 500 };
 
@@ -83,7 +84,9 @@ int driver_entry_point(const char *symbol, void **function, int caller, uint64_t
                        bool per_thread) {
     enum { LEGACY_STREAM = 1, PER_THREAD_STREAM = 2, FIRST_WITH_ENTRY_POINTS = 11030 };
     static void *_Atomic cache;
+    struct guard guard = guard_enter();
     const struct provider *driver = provider_for(LIBRARY_DRIVER, 0, true);
+    guard_leave(guard);
     /* Without a note the oldest is the safe guess: a later minor may mean another prototype by the same name.
      */
     long version = highest_noted(NOTE_CUDA, caller),

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 
 /* Raised whenever this file changes, so that a core never drives a module of another build. */
-#define CPU_INTERFACE_VERSION 1
+#define CPU_INTERFACE_VERSION 2
 
 enum cpu_report {
     CPU_REPORT_UNSUPPORTED,        /* subject: the function; detail: which use of it is not served */
@@ -20,8 +20,7 @@ enum cpu_report {
 
 struct cpu_host {
     int interface_version;
-    int threads;           /* at least 1 */
-    const char *cache_dir; /* NULL when there is none */
+    int threads; /* at least 1 */
     /* The core says each distinct report once. It may run the program's log callback: hold no lock. */
     void (*report)(enum cpu_report kind, const char *subject, const char *detail);
     /* NULL unless device memory is on a GPU. Then it gives a cudart function in CUDA 13's ABI. */

@@ -104,6 +104,18 @@ struct list os_modules(struct arena *arena) {
     return walk.modules;
 }
 
+static int read_load_count(struct dl_phdr_info *info, size_t size, void *count) {
+    (void)size;
+    *(unsigned long long *)count = info->dlpi_adds;
+    return 1;
+}
+
+unsigned long long os_load_count(void) {
+    unsigned long long count = 0;
+    dl_iterate_phdr(read_load_count, &count);
+    return count;
+}
+
 struct list os_modules_beside(struct arena *arena, const void *link_map, struct module **its_own) {
     struct list modules = {0};
     const struct link_map *map = link_map;

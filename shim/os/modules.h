@@ -22,7 +22,11 @@ struct module {
 /* A list of struct module, the program first. It does not take the lock that constructors run under. */
 struct list os_modules(struct arena *arena);
 
-/* The same, without notes, for the namespace of a link map: an audit module lives in another. */
+/* How many modules have ever been loaded: a cheap way to see that there is no new one. */
+unsigned long long os_load_count(void);
+
+/* The same as os_modules, without notes, for the namespace of a link map: an audit module lives in another.
+ */
 struct list os_modules_beside(struct arena *arena, const void *link_map, struct module **its_own);
 
 /* The file that holds this code. */
