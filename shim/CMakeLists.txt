@@ -2,13 +2,20 @@ set(catalogue "${CMAKE_CURRENT_BINARY_DIR}/catalogue.c" "${CMAKE_CURRENT_BINARY_
 add_custom_command(OUTPUT ${catalogue} COMMAND Python3::Interpreter -B "${PROJECT_SOURCE_DIR}/tools/catalogue.py" ${catalogue}
                    DEPENDS report/catalogue.tsv "${PROJECT_SOURCE_DIR}/tools/catalogue.py" VERBATIM)
 
+# What differs between systems. The CPU module uses it too.
+file(GLOB os_sources CONFIGURE_DEPENDS base/*.c os/*.c os/${CUDASHIM_OS}/*.c)
+add_library(cudashim_os STATIC ${os_sources})
+set_target_properties(cudashim_os PROPERTIES C_VISIBILITY_PRESET hidden)
+target_include_directories(cudashim_os PUBLIC .)
+target_link_libraries(cudashim_os PUBLIC cudashim_abi Threads::Threads ${CMAKE_DL_LIBS})
+
 # All that leads from facts to a plan. The core, shimprobe, the trial helper and the audit module share it.
-file(GLOB planner_sources CONFIGURE_DEPENDS base/*.c os/*.c binary/*.c report/*.c select/*.c discover/*.c)
+file(GLOB planner_sources CONFIGURE_DEPENDS binary/*.c report/*.c select/*.c discover/*.c)
 add_library(cudashim_planner STATIC ${planner_sources} ${catalogue})
 set_target_properties(cudashim_planner PROPERTIES C_VISIBILITY_PRESET hidden)
 target_include_directories(cudashim_planner PUBLIC . "${CMAKE_CURRENT_BINARY_DIR}" "${PROJECT_SOURCE_DIR}/include")
 target_compile_definitions(cudashim_planner PUBLIC CUDASHIM_VERSION="${PROJECT_VERSION}")
-target_link_libraries(cudashim_planner PUBLIC cudashim_abi Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(cudashim_planner PUBLIC cudashim_os)
 
 file(GLOB bind_sources CONFIGURE_DEPENDS bind/*.c)
 add_library(cudashim SHARED ${bind_sources} $<TARGET_OBJECTS:cudashim_exports>)

@@ -37,6 +37,12 @@ endif()
 find_package(Threads REQUIRED)
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
+if(WIN32)
+  set(CUDASHIM_OS windows)
+else()
+  set(CUDASHIM_OS posix)
+endif()
+
 set(CUDASHIM_BIN_DIR "${PROJECT_BINARY_DIR}/bin")
 set(CUDASHIM_LIB_DIR "${PROJECT_BINARY_DIR}/lib")
 set(CUDASHIM_PRIVATE_DIR "${CUDASHIM_LIB_DIR}/cudashim")
