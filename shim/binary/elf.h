@@ -1,9 +1,8 @@
-/* Reads ELF files without loading them. Every offset and size is checked against the file. */
+/* The ELF half of image.h. */
 #ifndef CUDASHIM_BINARY_ELF_H
 #define CUDASHIM_BINARY_ELF_H
 
-#include "base/arena.h"
-#include "os/files.h"
+#include "binary/image.h"
 
 /* Beyond these a file counts as damaged. */
 enum {
@@ -15,53 +14,22 @@ enum {
     ELF_LARGEST_STRING_TABLE = 256 << 20,
 };
 
-/* An open file, or bytes in memory. */
-struct input {
-    const struct file *file;
-    const unsigned char *memory;
-    uint64_t size;
-};
-
-bool input_read(const struct input *input, uint64_t offset, void *buffer, size_t size);
-void *input_copy(struct arena *arena, const struct input *input, uint64_t offset,
-                 uint64_t size); /* or NULL */
-
-enum elf_status { ELF_OK, ELF_NOT_ELF, ELF_FOREIGN, ELF_TRUNCATED, ELF_DAMAGED };
-
-struct elf {
-    struct input input;
-    const char *machine;    /* "x86-64"; set for a foreign file too */
-    uint64_t expected_size; /* as far as the headers could be read */
-    bool is_library;        /* can be given to dlopen */
-    const char *soname;     /* "" if it has none */
-    const char *rpath, *runpath;
-    struct list needed;
-
-    const struct elf_tables *tables;
-};
-
-const char *elf_native_machine(void);
-
-/* Only ELF_OK allows the functions below, which need the input still to be open. */
-enum elf_status elf_read(struct arena *arena, struct input input, struct elf *elf);
-
-struct elf_symbol {
-    const char *name;
-    const char *version; /* NULL for none */
-    const char *file;    /* of an import with a version: the library that must define it */
-    bool is_defined, is_weak;
-};
-
-struct elf_symbols {
-    struct elf_symbol *items;
-    size_t count;
-    struct list defined_versions;
-    struct list needed_versions; /* of struct elf_symbol, with no name */
-};
-
-bool elf_read_symbols(struct arena *arena, const struct elf *elf, struct elf_symbols *symbols);
-
-bool elf_find_section(struct arena *arena, const struct elf *elf, const char *name, uint64_t *offset,
+enum image_status elf_read_headers(struct arena *arena, struct image *image);
+enum image_status elf_read_segments(struct arena *arena, struct image *image);
+bool elf_read_dynamic_symbols(struct arena *arena, const struct image *image, struct image_symbols *symbols);
+bool elf_find_section(struct arena *arena, const struct image *image, const char *name, uint64_t *offset,
                       uint64_t *size);
+
+/* The former names, until shim/discover has moved to image.h. */
+#define elf image
+#define elf_status image_status
+#define elf_symbols image_symbols
+#define elf_read image_read
+#define elf_read_symbols image_read_symbols
+#define elf_native_machine image_native_machine
+#define ELF_OK IMAGE_OK
+#define ELF_NOT_ELF IMAGE_WRONG_FORMAT
+#define ELF_FOREIGN IMAGE_FOREIGN
+#define ELF_TRUNCATED IMAGE_TRUNCATED
 
 #endif

@@ -5,11 +5,11 @@
 
 struct reader {
     struct arena *arena;
-    const struct elf *elf;
+    const struct image *image;
     const char *strings;
     uint64_t strings_size;
-    struct elf_symbol *versions; /* by version index */
-    struct elf_symbols *symbols;
+    struct image_symbol *versions; /* by version index */
+    struct image_symbols *symbols;
 };
 
 static const char *string_at(const struct reader *reader, uint64_t index) {
@@ -18,7 +18,7 @@ static const char *string_at(const struct reader *reader, uint64_t index) {
 
 /* The GNU hash table holds no count: the last chain has to be followed to its end. */
 static uint64_t count_by_gnu_hash(const struct reader *reader, uint64_t offset) {
-    const struct input *input = &reader->elf->input;
+    const struct input *input = &reader->image->input;
     struct {
         uint32_t buckets, first_symbol, bloom_words, shift;
     } header;
@@ -42,26 +42,26 @@ static uint64_t count_by_gnu_hash(const struct reader *reader, uint64_t offset) 
 }
 
 static uint64_t count_symbols(const struct reader *reader) {
-    uint64_t offset = elf_dynamic_offset(reader->elf, DT_HASH), size = 0;
+    uint64_t offset = elf_dynamic_offset(reader->image, DT_HASH), size = 0;
     uint32_t header[2];
     if (offset)
-        return input_read(&reader->elf->input, offset, header, sizeof header) ? header[1] : 0;
-    offset = elf_dynamic_offset(reader->elf, DT_GNU_HASH);
+        return input_read(&reader->image->input, offset, header, sizeof header) ? header[1] : 0;
+    offset = elf_dynamic_offset(reader->image, DT_GNU_HASH);
     uint64_t count = offset ? count_by_gnu_hash(reader, offset) : 0;
     /* A file that defines nothing has an empty hash table, whatever it imports. */
-    if (count <= 1 && elf_find_section(reader->arena, reader->elf, ".dynsym", &offset, &size))
+    if (count <= 1 && elf_find_section(reader->arena, reader->image, ".dynsym", &offset, &size))
         return size / sizeof(Elf64_Sym);
     return count;
 }
 
 static bool read_defined_versions(struct reader *reader) {
-    uint64_t offset = elf_dynamic_offset(reader->elf, DT_VERDEF);
+    uint64_t offset = elf_dynamic_offset(reader->image, DT_VERDEF);
     for (size_t seen = 0; offset; seen++) {
         Elf64_Verdef definition;
         Elf64_Verdaux name;
         if (seen == ELF_MOST_VERSIONS ||
-            !input_read(&reader->elf->input, offset, &definition, sizeof definition) ||
-            !input_read(&reader->elf->input, offset + definition.vd_aux, &name, sizeof name) ||
+            !input_read(&reader->image->input, offset, &definition, sizeof definition) ||
+            !input_read(&reader->image->input, offset + definition.vd_aux, &name, sizeof name) ||
             definition.vd_ndx >= ELF_MOST_VERSIONS)
             return false;
         list_add(reader->arena, &reader->symbols->defined_versions, string_at(reader, name.vda_name));
@@ -73,19 +73,20 @@ static bool read_defined_versions(struct reader *reader) {
 }
 
 static bool read_needed_versions(struct reader *reader) {
-    uint64_t offset = elf_dynamic_offset(reader->elf, DT_VERNEED);
+    uint64_t offset = elf_dynamic_offset(reader->image, DT_VERNEED);
     for (size_t seen = 0; offset;) {
         Elf64_Verneed library;
         Elf64_Vernaux version = {0};
-        if (++seen > ELF_MOST_VERSIONS || !input_read(&reader->elf->input, offset, &library, sizeof library))
+        if (++seen > ELF_MOST_VERSIONS ||
+            !input_read(&reader->image->input, offset, &library, sizeof library))
             return false;
         uint64_t position = offset + library.vn_aux;
         for (unsigned i = 0; i < library.vn_cnt; i++, position += version.vna_next) {
             if (++seen > ELF_MOST_VERSIONS ||
-                !input_read(&reader->elf->input, position, &version, sizeof version) ||
+                !input_read(&reader->image->input, position, &version, sizeof version) ||
                 version.vna_other >= ELF_MOST_VERSIONS)
                 return false;
-            reader->versions[version.vna_other] = (struct elf_symbol){
+            reader->versions[version.vna_other] = (struct image_symbol){
                 .version = string_at(reader, version.vna_name),
                 .file = string_at(reader, library.vn_file),
                 .is_weak = version.vna_flags & VER_FLG_WEAK,
@@ -98,10 +99,10 @@ static bool read_needed_versions(struct reader *reader) {
 }
 
 /* Names may overlap in the table, so a small file could otherwise cost its readers quadratic time. */
-static bool names_are_bounded(const struct elf_symbols *symbols, uint64_t strings_size) {
+static bool names_are_bounded(const struct image_symbols *symbols, uint64_t strings_size) {
     uint64_t budget = 64 * strings_size + 4096;
     for (size_t i = 0; i < symbols->count; i++) {
-        const struct elf_symbol *symbol = &symbols->items[i];
+        const struct image_symbol *symbol = &symbols->items[i];
         uint64_t length =
             strnlen(symbol->name, budget + 1) + (symbol->version ? strnlen(symbol->version, 257) : 0);
         if (length > budget || (symbol->version && strnlen(symbol->version, 257) > 256))
@@ -111,20 +112,21 @@ static bool names_are_bounded(const struct elf_symbols *symbols, uint64_t string
     return true;
 }
 
-bool elf_read_symbols(struct arena *arena, const struct elf *elf, struct elf_symbols *symbols) {
-    *symbols = (struct elf_symbols){0};
-    if (!elf->tables->dynamic)
+bool elf_read_dynamic_symbols(struct arena *arena, const struct image *image, struct image_symbols *symbols) {
+    if (!image->elf_tables->dynamic)
         return true;
-    struct reader reader = {arena, elf, .strings_size = elf_dynamic_value(elf, DT_STRSZ), .symbols = symbols};
-    uint64_t count = count_symbols(&reader), indexes_at = elf_dynamic_offset(elf, DT_VERSYM);
+    struct reader reader = {arena, image, .strings_size = elf_dynamic_value(image, DT_STRSZ),
+                            .symbols = symbols};
+    uint64_t count = count_symbols(&reader), indexes_at = elf_dynamic_offset(image, DT_VERSYM);
     if (count == 0 || count > ELF_MOST_SYMBOLS || reader.strings_size > ELF_LARGEST_STRING_TABLE)
         return false;
-    reader.strings = input_copy(arena, &elf->input, elf_dynamic_offset(elf, DT_STRTAB), reader.strings_size);
+    reader.strings =
+        input_copy(arena, &image->input, elf_dynamic_offset(image, DT_STRTAB), reader.strings_size);
     reader.versions = arena_alloc(arena, ELF_MOST_VERSIONS * sizeof *reader.versions);
     const Elf64_Sym *table =
-        input_copy(arena, &elf->input, elf_dynamic_offset(elf, DT_SYMTAB), count * sizeof *table);
+        input_copy(arena, &image->input, elf_dynamic_offset(image, DT_SYMTAB), count * sizeof *table);
     const uint16_t *indexes =
-        indexes_at ? input_copy(arena, &elf->input, indexes_at, count * sizeof *indexes) : NULL;
+        indexes_at ? input_copy(arena, &image->input, indexes_at, count * sizeof *indexes) : NULL;
     symbols->items = table ? arena_alloc(arena, count * sizeof *symbols->items) : NULL;
     if (!reader.strings || !reader.versions || !symbols->items || !read_defined_versions(&reader) ||
         !read_needed_versions(&reader))
@@ -133,7 +135,7 @@ bool elf_read_symbols(struct arena *arena, const struct elf *elf, struct elf_sym
         if (ELF64_ST_BIND(table[i].st_info) == STB_LOCAL)
             continue;
         unsigned index = indexes ? indexes[i] & 0x7fff : 0;
-        struct elf_symbol symbol = reader.versions[index < ELF_MOST_VERSIONS ? index : 0];
+        struct image_symbol symbol = reader.versions[index < ELF_MOST_VERSIONS ? index : 0];
         symbol.name = string_at(&reader, table[i].st_name);
         symbol.is_defined = table[i].st_shndx != SHN_UNDEF;
         symbol.is_weak = ELF64_ST_BIND(table[i].st_info) == STB_WEAK;

@@ -2,7 +2,7 @@
 #ifndef CUDASHIM_SHIMPROBE_ARCHIVE_H
 #define CUDASHIM_SHIMPROBE_ARCHIVE_H
 
-#include "binary/elf.h"
+#include "binary/image.h"
 
 /* An archive is refused, before anything is unpacked, if its directory goes beyond these. */
 enum {

@@ -7,11 +7,11 @@
 static void add_member(void *context, const char *name, struct input member) {
     struct check *check = context;
     struct arena scratch = {0};
-    struct elf elf;
+    struct image image;
     /* A jar holds the libraries of several platforms. */
-    if (elf_read(&scratch, member, &elf) == ELF_FOREIGN || strstr(name, "android")) {
+    if (image_read(&scratch, member, &image) == IMAGE_FOREIGN || strstr(name, "android")) {
         check->foreign_members++;
-        check->foreign_machine = elf.machine;
+        check->foreign_machine = image.machine;
     } else {
         check_read(check, arena_format(check->arena, "%s!%s", check->path, name), member, true);
     }
@@ -38,7 +38,7 @@ static const char *read_input(struct check *check) {
         check_fail(check, NULL, CODE_WRONG_ARCHITECTURE,
                    (struct details){.path = check->path,
                                     .found = check->foreign_machine,
-                                    .needed = elf_native_machine(),
+                                    .needed = image_native_machine(),
                                     .install = "its package for this platform"});
     return problem;
 }

@@ -2,7 +2,7 @@
 #ifndef CUDASHIM_SHIMPROBE_CHECK_H
 #define CUDASHIM_SHIMPROBE_CHECK_H
 
-#include "binary/elf.h"
+#include "binary/image.h"
 #include "cpu/kernel/survey.h"
 #include "select/kernels.h"
 #include "shimprobe.h"
@@ -10,7 +10,7 @@
 struct object {
     struct part file; /* a member's path is "app.jar!lib/a.so" */
     bool is_asked_about, is_member, is_library, has_static_runtime;
-    struct elf_symbols symbols;
+    struct image_symbols symbols;
     struct list inherited; /* RPATH directories of what needs it */
     const struct object *needed_by;
 
@@ -46,7 +46,7 @@ void check_find(struct check *check, enum severity severity, enum code code, str
 /* A finding that keeps the file from loading. `soname` is the library at fault, or NULL. */
 void check_fail(struct check *check, const char *soname, enum code code, struct details details);
 
-void read_device_code(struct check *check, struct object *object, const struct elf *elf);
+void read_device_code(struct check *check, struct object *object, const struct image *image);
 void check_cuda(struct check *check);
 const char *describe_device_code(struct arena *arena, const struct device_code *code);
 

@@ -14,26 +14,26 @@ static void survey_kernels(struct check *check, struct object *object, const uns
         check->arena->failed |= !survey(bytes, size, &object->survey);
 }
 
-static bool has_static_runtime(struct arena *scratch, const struct elf *elf) {
+static bool has_static_runtime(struct arena *scratch, const struct image *image) {
     static const char message[] = "CUDA driver version is insufficient for CUDA runtime version";
     uint64_t offset = 0, size = 0;
     /* NVIDIA's own libraries all carry a private copy. */
-    if (starts_with(elf->soname, "libcu") || is_uncovered_soname(elf->soname) ||
-        !elf_find_section(scratch, elf, ".rodata", &offset, &size))
+    if (starts_with(image->soname, "libcu") || is_uncovered_soname(image->soname) ||
+        !image_find_section(scratch, image, ".rodata", &offset, &size))
         return false;
-    const char *bytes = input_copy(scratch, &elf->input, offset, size);
+    const char *bytes = input_copy(scratch, &image->input, offset, size);
     return bytes && memmem(bytes, size, message, sizeof message - 1);
 }
 
-void read_device_code(struct check *check, struct object *object, const struct elf *elf) {
+void read_device_code(struct check *check, struct object *object, const struct image *image) {
     struct arena scratch = {0};
     uint64_t offsets[2] = {0}, sizes[2] = {0}; /* With -rdc=true the PTX is in the first. */
-    object->has_static_runtime = has_static_runtime(&scratch, elf);
-    sizes[0] = elf_find_section(&scratch, elf, "__nv_relfatbin", &offsets[0], &sizes[0]) ? sizes[0] : 0;
-    sizes[1] = elf_find_section(&scratch, elf, ".nv_fatbin", &offsets[1], &sizes[1]) ? sizes[1] : 0;
+    object->has_static_runtime = has_static_runtime(&scratch, image);
+    sizes[0] = image_find_section(&scratch, image, "__nv_relfatbin", &offsets[0], &sizes[0]) ? sizes[0] : 0;
+    sizes[1] = image_find_section(&scratch, image, ".nv_fatbin", &offsets[1], &sizes[1]) ? sizes[1] : 0;
     unsigned char *bytes = sizes[0] + sizes[1] ? arena_alloc(&scratch, sizes[0] + sizes[1]) : NULL;
-    if (bytes && input_read(&elf->input, sizes[0] ? offsets[0] : 0, bytes, sizes[0]) &&
-        input_read(&elf->input, sizes[1] ? offsets[1] : 0, bytes + sizes[0], sizes[1])) {
+    if (bytes && input_read(&image->input, sizes[0] ? offsets[0] : 0, bytes, sizes[0]) &&
+        input_read(&image->input, sizes[1] ? offsets[1] : 0, bytes + sizes[0], sizes[1])) {
         struct fatbin_range section = {bytes, sizes[0] + sizes[1]}, entries;
         while (fatbin_next_container(&section, &entries) == FATBIN_FOUND)
             device_code_add(&object->all_code, entries);
@@ -127,12 +127,12 @@ static void read_request(struct check *check, int generations[LIBRARY_COUNT]) {
 static struct set exports_of(struct arena *arena, const char *path) {
     struct set names = {0};
     struct file file;
-    struct elf elf;
-    struct elf_symbols symbols;
+    struct image image;
+    struct image_symbols symbols;
     if (os_open(path, &file) != 0)
         return names;
-    if (elf_read(arena, (struct input){&file, NULL, file.info.size}, &elf) == ELF_OK &&
-        elf_read_symbols(arena, &elf, &symbols))
+    if (image_read(arena, (struct input){&file, NULL, file.info.size}, &image) == IMAGE_OK &&
+        image_read_symbols(arena, &image, &symbols))
         for (size_t i = 0; i < symbols.count; i++)
             if (symbols.items[i].is_defined)
                 set_add(arena, &names, symbols.items[i].name);
@@ -162,7 +162,7 @@ static void find_unserved(struct check *check, const int generations[LIBRARY_COU
         for (size_t j = 0; (object->is_asked_about || !starts_with(object->file.soname, "libcu")) &&
                            j < object->symbols.count;
              j++) {
-            const struct elf_symbol *import = &object->symbols.items[j];
+            const struct image_symbol *import = &object->symbols.items[j];
             const struct abi_symbol *symbol = import->is_defined ? NULL : abi_find(import->name);
             bool is_private =
                 !symbol && import->file && identify_soname(import->file, &(enum library){0}, &(int){0});

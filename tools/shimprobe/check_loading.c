@@ -32,23 +32,26 @@ struct object *check_read(struct check *check, const char *path, struct input in
     struct object *object = arena_alloc(check->arena, sizeof *object);
     if (!object)
         return NULL;
-    struct elf elf;
+    struct image image;
     struct details details = {.path = path, .install = "the package that it came with"};
-    enum elf_status status = elf_read(check->arena, input, &elf);
-    if (status == ELF_OK && !elf_read_symbols(check->arena, &elf, &object->symbols))
-        status = ELF_DAMAGED;
-    if (status != ELF_OK) {
-        enum code code = explain_elf_status(check->arena, status, &elf, &details);
+    enum image_status status = image_read(check->arena, input, &image);
+    if (status == IMAGE_OK && !image_read_symbols(check->arena, &image, &object->symbols))
+        status = IMAGE_DAMAGED;
+    if (status != IMAGE_OK) {
+        enum code code = explain_elf_status(check->arena, status, &image, &details);
         check_fail(check, is_asked_about ? NULL : base_name(path), code, details);
         return NULL;
     }
-    object->file = (struct part){
-        .path = path, .soname = elf.soname, .rpath = elf.rpath, .runpath = elf.runpath, .needed = elf.needed};
+    object->file = (struct part){.path = path,
+                                 .soname = image.soname,
+                                 .rpath = image.rpath,
+                                 .runpath = image.runpath,
+                                 .needed = image.needed};
     object->is_asked_about = is_asked_about;
     object->is_member = !input.file;
-    object->is_library = elf.is_library;
+    object->is_library = image.is_library;
     if (is_asked_about)
-        read_device_code(check, object, &elf);
+        read_device_code(check, object, &image);
     list_add(check->arena, &check->objects, object);
     return object;
 }
@@ -126,7 +129,7 @@ static const struct object *object_named(const struct check *check, const char *
 static struct set check_versions(struct check *check, const struct object *object) {
     struct set faulty = {0};
     for (size_t i = 0; i < object->symbols.needed_versions.count; i++) {
-        const struct elf_symbol *wanted = object->symbols.needed_versions.items[i];
+        const struct image_symbol *wanted = object->symbols.needed_versions.items[i];
         const struct object *provider = object_named(check, wanted->file);
         if (provider && list_has_string(&provider->symbols.defined_versions, wanted->version))
             continue;
@@ -149,7 +152,7 @@ static bool comes_from_a_host(const char *name) {
     return false;
 }
 
-static const char *likely_library(const struct object *object, const struct elf_symbol *import) {
+static const char *likely_library(const struct object *object, const struct image_symbol *import) {
     const struct abi_symbol *symbol = import->file ? NULL : abi_find(import->name);
     for (size_t i = 0; symbol && i < object->file.needed.count; i++) {
         enum library library = LIBRARY_DRIVER;
@@ -164,7 +167,7 @@ static void check_symbols(struct check *check, const struct object *object, cons
     struct set faulty = check_versions(check, object);
     size_t missing = 0;
     for (size_t i = 0; object->symbols.items && i < object->symbols.count; i++) {
-        const struct elf_symbol *import = &object->symbols.items[i];
+        const struct image_symbol *import = &object->symbols.items[i];
         if (import->is_defined || import->is_weak ||
             (import->version ? set_has(&faulty, import->version) : !all_found))
             continue;
@@ -201,8 +204,8 @@ void check_dependencies(struct check *check) {
     bool all_found = !check->has_load_error;
     struct set defined = {0};
     for (size_t i = 0; i < check->objects.count; i++) {
-        const struct elf_symbols *symbols = &((const struct object *)check->objects.items[i])->symbols;
-        for (const struct elf_symbol *symbol = symbols->items;
+        const struct image_symbols *symbols = &((const struct object *)check->objects.items[i])->symbols;
+        for (const struct image_symbol *symbol = symbols->items;
              symbol && symbol < symbols->items + symbols->count; symbol++)
             if (symbol->is_defined) {
                 set_add(check->arena, &defined, symbol->name);

@@ -23,29 +23,30 @@ static const char *printable(struct arena *arena, const char *string) {
 }
 
 static void add_elf_facts(struct arena *arena, json_t *facts, const struct input *input) {
-    static const char *const states[] = {
-        [ELF_FOREIGN] = "for another processor", [ELF_TRUNCATED] = "cut short", [ELF_DAMAGED] = "damaged"};
-    struct elf elf;
-    struct elf_symbols symbols;
-    enum elf_status status = elf_read(arena, *input, &elf);
+    static const char *const states[] = {[IMAGE_FOREIGN] = "for another processor",
+                                         [IMAGE_TRUNCATED] = "cut short",
+                                         [IMAGE_DAMAGED] = "damaged"};
+    struct image image;
+    struct image_symbols symbols;
+    enum image_status status = image_read(arena, *input, &image);
     if (states[status])
         json_object_set_new(facts, "state", json_string(states[status]));
-    if (status != ELF_OK)
+    if (status != IMAGE_OK)
         return;
     json_t *needs = json_array(), *versions = json_array(), *exports = json_array();
-    if (*elf.soname)
-        json_object_set_new(facts, "SONAME", json_string(printable(arena, elf.soname)));
-    if (elf.runpath || elf.rpath)
+    if (*image.soname)
+        json_object_set_new(facts, "SONAME", json_string(printable(arena, image.soname)));
+    if (image.runpath || image.rpath)
         json_object_set_new(facts, "run path",
-                            json_string(printable(arena, elf.runpath ? elf.runpath : elf.rpath)));
-    for (size_t i = 0; i < elf.needed.count; i++)
-        json_array_append_new(needs, json_string(printable(arena, elf.needed.items[i])));
-    if (!elf_read_symbols(arena, &elf, &symbols))
-        symbols = (struct elf_symbols){0};
+                            json_string(printable(arena, image.runpath ? image.runpath : image.rpath)));
+    for (size_t i = 0; i < image.needed.count; i++)
+        json_array_append_new(needs, json_string(printable(arena, image.needed.items[i])));
+    if (!image_read_symbols(arena, &image, &symbols))
+        symbols = (struct image_symbols){0};
     for (size_t i = 0; i < symbols.needed_versions.count; i++)
         json_array_append_new(
-            versions,
-            json_string(printable(arena, ((struct elf_symbol *)symbols.needed_versions.items[i])->version)));
+            versions, json_string(printable(
+                          arena, ((struct image_symbol *)symbols.needed_versions.items[i])->version)));
     for (size_t i = 0; i < symbols.count; i++)
         if (symbols.items[i].is_defined)
             json_array_append_new(exports, json_string(printable(arena, symbols.items[i].name)));

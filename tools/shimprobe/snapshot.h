@@ -3,7 +3,7 @@
 #ifndef CUDASHIM_SHIMPROBE_SNAPSHOT_H
 #define CUDASHIM_SHIMPROBE_SNAPSHOT_H
 
-#include "binary/elf.h"
+#include "binary/image.h"
 
 #include <jansson.h>
 

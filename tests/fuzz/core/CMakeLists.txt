@@ -1,6 +1,6 @@
 target_compile_options(cudashim_planner PRIVATE -fsanitize=fuzzer-no-link)
 target_compile_options(shimprobe_readers PRIVATE -fsanitize=fuzzer-no-link)
-foreach(reader elf fatbin loader_cache report zip)
+foreach(reader image fatbin loader_cache report zip)
   add_executable(fuzz_${reader} ${reader}.c)
   target_compile_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
   target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
