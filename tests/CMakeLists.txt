@@ -66,6 +66,12 @@ foreach(part conformance cpu/runtime cpu/blas cpu/dnn cpu/rand cpu/kernel)
   add_subdirectory(${part})
 endforeach()
 
+foreach(part hardening packages abi)
+  if(NOT CMAKE_CROSSCOMPILING AND EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt")
+    add_subdirectory(${part})
+  endif()
+endforeach()
+
 set(CUDASHIM_REAL_LIBRARIES "" CACHE PATH "What tests/real/fetch.sh installed; turns on the test of it")
 add_cmocka_test(real_libraries SOURCES real/test_real_libraries.c LIBRARIES machine)
 target_compile_definitions(real_libraries PRIVATE REAL_DIR="${CUDASHIM_REAL_LIBRARIES}")
