@@ -88,13 +88,13 @@ def _from_conda(release: Release, kind: str, directory: Path, scratch: Path) -> 
             shutil.copyfile(source, path)
 
 
-def fetch(release: Release, kind: str) -> Path:
-    """Gives .deps/<kind>/<release>, which appears only when it is complete."""
-    directory = DEPS / kind / release.name
+def fetch(release: Release, kind: str, into: Path) -> Path:
+    """Gives <into>/<kind>/<release>, which appears only when it is complete."""
+    directory = into / kind / release.name
     if not directory.is_dir():
         print(f"Fetching {kind}/ of {' '.join(release.packages)}", flush=True)
         directory.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=DEPS) as scratch:
+        with tempfile.TemporaryDirectory(dir=into) as scratch:
             partial = Path(scratch) / "partial"
             partial.mkdir()
             (_from_pip if release.registry == "pip" else _from_conda)(release, kind, partial, Path(scratch))
@@ -102,18 +102,20 @@ def fetch(release: Release, kind: str) -> Path:
     return directory
 
 
-def fetch_all(wanted: list[Release], kind: str) -> dict[str, Path]:
+def fetch_all(wanted: list[Release], kind: str, into: Path = DEPS) -> dict[str, Path]:
     with ThreadPoolExecutor(8) as pool:
-        return dict(zip((r.name for r in wanted), pool.map(lambda release: fetch(release, kind), wanted)))
+        return dict(zip((r.name for r in wanted), pool.map(lambda r: fetch(r, kind, into), wanted)))
 
 
 def main() -> None:
     known = {release.name: release for release in releases()}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--libraries", action="store_true", help="fetch the libraries instead of the headers")
+    parser.add_argument("--into", type=Path, default=DEPS, help="in place of .deps")
     parser.add_argument("release", nargs="+", choices=known)
     arguments = parser.parse_args()
-    fetch_all([known[name] for name in arguments.release], "lib" if arguments.libraries else "include")
+    kind = "lib" if arguments.libraries else "include"
+    fetch_all([known[name] for name in arguments.release], kind, arguments.into)
 
 
 if __name__ == "__main__":
