@@ -5,6 +5,7 @@
 
 #include "abi.h"
 #include "base/version.h"
+#include "cpu/host.h"
 
 struct diagnostic;
 
@@ -31,6 +32,8 @@ struct settings {
     const char *cache_dir; /* NULL if there is none */
     int cpu_threads;       /* 0: as many as there are */
     int trial_seconds;
+    struct kernel_wishes kernels;
+    const char *llvm; /* NULL: search for it */
     const char *root; /* "" unless shimprobe was given one */
 };
 
@@ -116,6 +119,14 @@ struct machine {
     bool has_asan, limits_address_space;
 };
 
+/* What compiles kernels on the CPU. */
+struct llvm {
+    bool is_searched;
+    const char *path; /* NULL if there is none */
+    int major;
+    const char *package; /* what to install, if that would help */
+};
+
 enum backend { BACKEND_UNDECIDED, BACKEND_NONE, BACKEND_GPU, BACKEND_CPU, BACKEND_MIXED };
 
 struct choice {
@@ -129,6 +140,7 @@ struct plan {
     struct settings settings;
     struct request request;
     struct machine machine;
+    struct llvm llvm;
     struct list modules;
     struct list candidates[LIBRARY_COUNT];
     struct choice choices[LIBRARY_COUNT];

@@ -4,6 +4,7 @@
 #include "bind/log.h"
 #include "bind/registration.h"
 #include "cpu/host.h"
+#include "discover/llvm.h"
 #include "discover/planner.h"
 #include "discover/settings.h"
 #include "discover/trial.h"
@@ -119,12 +120,16 @@ const struct provider *published_provider(enum library library) {
 }
 
 static void report_from_cpu(enum cpu_report kind, const char *subject, const char *detail) {
-    static const enum code codes[] = {CODE_CPU_UNSUPPORTED, CODE_CPU_BAD_ARGUMENT, CODE_KERNEL_NO_PTX,
-                                      CODE_KERNEL_UNSUPPORTED, CODE_KERNEL_FAULT};
+    static const enum code codes[] = {CODE_CPU_UNSUPPORTED,    CODE_CPU_BAD_ARGUMENT, CODE_KERNEL_NO_PTX,
+                                      CODE_KERNEL_UNSUPPORTED, CODE_KERNEL_FAULT,     CODE_LLVM_UNUSABLE};
+    if (kind == CPU_REPORT_KERNEL_ENGINE) {
+        log_line(LOG_INFO, "kernel %s: %s", subject, detail);
+        return;
+    }
     struct arena arena = {0};
     if (kind == CPU_REPORT_UNSUPPORTED && *detail)
         detail = arena_format(&arena, ": %s", detail);
-    log_problem(codes[kind], (struct details){.name = subject, .detail = detail});
+    log_problem(codes[kind], (struct details){.name = subject, .path = subject, .detail = detail});
     arena_free(&arena);
 }
 
@@ -167,6 +172,8 @@ static void prepare(struct plan *plan, struct attempt *attempt, bool starts_cuda
     } else if (attempt->choice.backend == BACKEND_CPU) {
         list_add(&plan->arena, &attempt->files,
                  path_join(&plan->arena, planner.private_dir, "libcudashim_cpu.so"));
+        if (plan->choices[LIBRARY_CUDART].backend != BACKEND_GPU)
+            llvm_choose(plan);
         if (!host.report)
             host = (struct cpu_host){
                 .interface_version = CPU_INTERFACE_VERSION,
@@ -175,6 +182,11 @@ static void prepare(struct plan *plan, struct attempt *attempt, bool starts_cuda
                 .report = report_from_cpu,
                 .gpu_function =
                     plan->choices[LIBRARY_CUDART].backend == BACKEND_GPU ? runtime_function : NULL,
+                .kernels = plan->settings.kernels,
+                .private_dir = planner.private_dir,
+                .cache_dir = plan->settings.cache_dir,
+                .llvm = plan->llvm.path,
+                .llvm_major = plan->llvm.major,
             };
     }
     if (plan->arena.failed) {

@@ -1,6 +1,7 @@
 #include "discover/planner.h"
 
 #include "discover/inspect.h"
+#include "discover/llvm.h"
 #include "discover/machine.h"
 #include "discover/scan.h"
 #include "discover/settings.h"
@@ -372,6 +373,7 @@ struct candidate *planner_choose(struct planner *planner, enum library library, 
 }
 
 void planner_survey(struct planner *planner) {
+    llvm_choose(&planner->plan);
     planner_choose(planner, LIBRARY_CUDART, false);
     for (int library = 0; library < LIBRARY_COUNT; library++) {
         planner_choose(planner, library, false);

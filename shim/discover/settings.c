@@ -84,6 +84,29 @@ static bool read_trial_seconds(struct arena *arena, const char *value, struct se
     return read_number(arena, value, 3600, &settings->trial_seconds);
 }
 
+static bool read_kernels(struct arena *arena, const char *value, struct settings *settings) {
+    struct list given = words_of(arena, value);
+    struct kernel_wishes wishes = {0};
+    size_t timings = 0;
+    for (size_t i = 0; i < given.count; i++) {
+        int word = position_in((const char *const[]){"auto", "interpret", "compile", "unchecked"}, 4,
+                               given.items[i]);
+        if (word < 0 || (word <= KERNELS_COMPILE && ++timings > 1))
+            return false;
+        if (word <= KERNELS_COMPILE)
+            wishes.timing = word;
+        else
+            wishes.unchecked = true;
+    }
+    settings->kernels = wishes;
+    return given.count > 0;
+}
+
+static bool read_llvm(struct arena *arena, const char *value, struct settings *settings) {
+    settings->llvm = arena_copy(arena, value);
+    return true;
+}
+
 static const struct {
     const char *name, *good_values;
     bool (*read)(struct arena *, const char *, struct settings *);
@@ -96,6 +119,8 @@ static const struct {
     {"SHIM_CACHE_DIR", NULL, read_cache_dir},
     {"SHIM_CPU_THREADS", "a number from 1 to 1024", read_threads},
     {"SHIM_TRIAL_SECONDS", "a number from 1 to 3600", read_trial_seconds},
+    {"SHIM_KERNELS", "auto, interpret, compile, unchecked or compile,unchecked", read_kernels},
+    {"SHIM_LLVM", NULL, read_llvm},
 };
 
 int setting_index(const char *name) {

@@ -4,7 +4,7 @@
 
 #include "base/facts.h"
 
-enum { SETTING_COUNT = 7 };
+enum { SETTING_COUNT = 9 };
 
 /* The position of a variable's name, or -1. */
 int setting_index(const char *name);

@@ -68,6 +68,14 @@ static void add_library(struct text *text, struct arena *arena, const struct pla
     text_add(text, "]}");
 }
 
+static void add_kernels(struct text *text, struct arena *arena, const struct llvm *llvm) {
+    text_format(text, "\"kernels\": {\"engine\": \"%s\"", llvm->path ? "compiler" : "interpreter");
+    add_member(text, "llvm", llvm->path);
+    add_member(text, "version", llvm->path ? arena_format(arena, "%d", llvm->major) : NULL);
+    add_member(text, "package", llvm->package);
+    text_add(text, "},\n  ");
+}
+
 void add_findings_json(struct text *text, const struct list *findings) {
     text_add(text, "\"diagnostics\": [");
     for (size_t i = 0; i < findings->count; i++) {
@@ -105,6 +113,7 @@ void report_json(struct text *text, const struct plan *plan) {
         add_library(text, &arena, plan, library);
         text_add(text, library + 1 < LIBRARY_COUNT ? ",\n" : "\n  },\n  ");
     }
+    add_kernels(text, &arena, &plan->llvm);
     struct list findings = plan_findings(&arena, plan);
     add_findings_json(text, &findings);
     text_add(text, "\n}\n");

@@ -116,6 +116,19 @@ static void add_library(struct text *text, struct arena *arena, const struct pla
     }
 }
 
+static void add_kernels(struct text *text, const struct llvm *llvm) {
+    text_add(text, "  kernels  cpu      ");
+    if (llvm->path) {
+        text_format(text, "LLVM %-5d ", llvm->major);
+        text_add_printable(text, llvm->path);
+    } else {
+        text_add(text, "interpreted");
+    }
+    if (llvm->package)
+        text_format(text, "; the package %s (LLVM 14 or newer) makes them faster", llvm->package);
+    text_add(text, "\n");
+}
+
 void report_text(struct text *text, const struct plan *plan, struct text_style style) {
     struct arena arena = {0};
     struct list findings = plan_findings(&arena, plan);
@@ -126,6 +139,8 @@ void report_text(struct text *text, const struct plan *plan, struct text_style s
     for (int library = 0; library < LIBRARY_COUNT; library++)
         if (library != LIBRARY_CUBLASLT)
             add_library(text, &arena, plan, library, style);
+    if (overall_backend(plan) == BACKEND_CPU)
+        add_kernels(text, &plan->llvm);
     text->failed |= arena.failed;
     arena_free(&arena);
 }
