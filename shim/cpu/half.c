@@ -1,12 +1,13 @@
 #include "cpu/half.h"
 
+#include "os/processor.h"
+
+/* Each vectorised function converts the whole vectors, and returns how many elements that was. */
 #ifdef __x86_64__
 #include <immintrin.h>
 
-/* Each converts the whole groups of eight and returns how many elements that was.
- * Every CPU with AVX2 has F16C, which clang 14 cannot ask about. */
 #define VECTOR __attribute__((target("avx2,f16c")))
-#define VECTORISED(function, ...) (__builtin_cpu_supports("avx2") ? function(__VA_ARGS__) : 0)
+#define VECTORISED(function, ...) (os_vector_level() >= VECTORS_AVX2 ? function(__VA_ARGS__) : 0)
 
 VECTOR static size_t widen_f16(float *to, const uint16_t *from, size_t count) {
     for (size_t i = 0; i + 8 <= count; i += 8)
@@ -42,6 +43,40 @@ VECTOR static size_t narrow_bf16(uint16_t *to, const float *from, size_t count) 
                                                             _mm256_extracti128_si256(rounded, 1)));
     }
     return count - count % 8;
+}
+#elif defined __aarch64__
+#include <arm_neon.h>
+
+#define VECTORISED(function, ...) function(__VA_ARGS__)
+
+static size_t widen_f16(float *to, const uint16_t *from, size_t count) {
+    for (size_t i = 0; i + 4 <= count; i += 4)
+        vst1q_f32(to + i, vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from + i))));
+    return count - count % 4;
+}
+
+static size_t narrow_f16(uint16_t *to, const float *from, size_t count) {
+    for (size_t i = 0; i + 4 <= count; i += 4)
+        vst1_u16(to + i, vreinterpret_u16_f16(vcvt_f16_f32(vld1q_f32(from + i))));
+    return count - count % 4;
+}
+
+static size_t widen_bf16(float *to, const uint16_t *from, size_t count) {
+    for (size_t i = 0; i + 4 <= count; i += 4)
+        vst1q_f32(to + i, vreinterpretq_f32_u32(vshll_n_u16(vld1_u16(from + i), 16)));
+    return count - count % 4;
+}
+
+static size_t narrow_bf16(uint16_t *to, const float *from, size_t count) {
+    for (size_t i = 0; i + 4 <= count; i += 4) {
+        float32x4_t values = vld1q_f32(from + i);
+        uint32x4_t bits = vreinterpretq_u32_f32(values);
+        uint32x4_t bias = vaddq_u32(vandq_u32(vshrq_n_u32(bits, 16), vdupq_n_u32(1)), vdupq_n_u32(0x7fff));
+        uint32x4_t quiet_nan = vorrq_u32(bits, vdupq_n_u32(0x400000));
+        vst1_u16(to + i,
+                 vshrn_n_u32(vbslq_u32(vceqq_f32(values, values), vaddq_u32(bits, bias), quiet_nan), 16));
+    }
+    return count - count % 4;
 }
 #else
 #define VECTORISED(function, ...) 0

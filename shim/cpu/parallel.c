@@ -1,13 +1,10 @@
 #include "cpu/parallel.h"
 
 #include "cpu/module.h"
+#include "os/processor.h"
+#include "os/workers.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
-#include <stdint.h>
-#include <time.h>
 
 /* Waking a sleeper costs about as much as this, so a run of short loops is cheaper served by spinning. */
 #define SPIN_NANOSECONDS 100000
@@ -20,8 +17,8 @@
 #define GATE_LOOP_SHIFT 32
 
 static struct pool {
-    pthread_mutex_t mutex;
-    pthread_cond_t loop_opened, loop_emptied;
+    os_lock lock;
+    os_condition loop_opened, loop_emptied;
     atomic_bool taken;
     atomic_int sleepers, caller_cpu;
     int started;
@@ -35,32 +32,19 @@ static struct pool {
 
 /* Also runs in a forked child, which has none of the workers. */
 static void reset_pool(void) {
-    pool = (struct pool){.mutex = PTHREAD_MUTEX_INITIALIZER,
-                         .loop_opened = PTHREAD_COND_INITIALIZER,
-                         .loop_emptied = PTHREAD_COND_INITIALIZER};
+    pool = (struct pool){.lock = OS_LOCK_INITIALIZER};
 }
 
 __attribute__((constructor)) static void prepare_pool(void) {
     reset_pool();
-    pthread_atfork(NULL, NULL, reset_pool);
-}
-
-static int64_t nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000LL + now.tv_nsec;
+    os_on_fork(NULL, NULL, reset_pool);
 }
 
 /* One round of a busy wait; false once it has lasted long enough. *deadline starts at 0. */
-static bool keep_spinning(int64_t *deadline) {
-    for (int i = 0; i < 4; i++) {
-#if defined(__x86_64__)
-        __builtin_ia32_pause();
-#elif defined(__aarch64__)
-        __asm__ volatile("yield");
-#endif
-    }
-    int64_t now = nanoseconds();
+static bool keep_spinning(uint64_t *deadline) {
+    for (int i = 0; i < 4; i++)
+        os_relax();
+    uint64_t now = os_steady_nanoseconds();
     if (!*deadline)
         *deadline = now + SPIN_NANOSECONDS;
     return now < *deadline;
@@ -72,37 +56,25 @@ static void run_tasks(int worker) {
 }
 
 static uint64_t await_loop_after(uint64_t seen) {
-    int64_t deadline = 0;
+    uint64_t deadline = 0;
     uint64_t gate;
     while ((gate = pool.gate) >> GATE_LOOP_SHIFT == seen) {
         if (keep_spinning(&deadline))
             continue;
-        pthread_mutex_lock(&pool.mutex);
+        os_acquire(&pool.lock);
         pool.sleepers++;
         while (pool.gate >> GATE_LOOP_SHIFT == seen)
-            pthread_cond_wait(&pool.loop_opened, &pool.mutex);
+            os_wait(&pool.loop_opened, &pool.lock);
         pool.sleepers--;
-        pthread_mutex_unlock(&pool.mutex);
+        os_release(&pool.lock);
     }
     return gate;
-}
-
-/* With no CPU idle, Linux tends to wake a worker on its waker's CPU and to leave the two there. */
-static void leave_callers_cpu(void) {
-    int cpu = sched_getcpu();
-    cpu_set_t allowed, others;
-    if (cpu < 0 || cpu != pool.caller_cpu || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-        return;
-    others = allowed;
-    CPU_CLR(cpu, &others);
-    if (CPU_COUNT(&allowed) >= parallel_workers() && sched_setaffinity(0, sizeof others, &others) == 0)
-        sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
 static void *work(void *number) {
     for (uint64_t seen = 0;;) {
         uint64_t gate = await_loop_after(seen);
-        leave_callers_cpu();
+        os_leave_cpu(pool.caller_cpu, parallel_workers());
         while ((gate & GATE_OPEN) && !atomic_compare_exchange_weak(&pool.gate, &gate, gate + 1)) {
         }
         seen = gate >> GATE_LOOP_SHIFT;
@@ -110,63 +82,40 @@ static void *work(void *number) {
             continue;
         run_tasks((int)(intptr_t)number);
         if ((atomic_fetch_sub(&pool.gate, 1) & (GATE_OPEN | GATE_INSIDE)) == 1) {
-            pthread_mutex_lock(&pool.mutex);
-            pthread_cond_signal(&pool.loop_emptied);
-            pthread_mutex_unlock(&pool.mutex);
+            os_acquire(&pool.lock);
+            os_wake_one(&pool.loop_emptied);
+            os_release(&pool.lock);
         }
     }
     return NULL;
 }
 
-/* Workers block every signal but those of their own faults, so that the host's handlers stay on its threads.
- */
-static void start_workers(int wanted) {
-    pthread_attr_t attributes;
-    if (pthread_attr_init(&attributes) != 0)
-        return;
-    pthread_attr_setstacksize(&attributes, WORKER_STACK_BYTES);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    sigset_t blocked, previous;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-    pthread_t thread;
-    while (pool.started < wanted &&
-           pthread_create(&thread, &attributes, work, (void *)(intptr_t)(pool.started + 1)) == 0) {
-        pthread_setname_np(thread, "cudashim");
-        pool.started++;
-    }
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    pthread_attr_destroy(&attributes);
-}
-
 static void open_loop(int helpers) {
-    pool.caller_cpu = sched_getcpu();
+    pool.caller_cpu = os_current_cpu();
     pool.next_index = 0;
     pool.gate = ((pool.gate >> GATE_LOOP_SHIFT) + 1) << GATE_LOOP_SHIFT | GATE_OPEN;
     if (!pool.sleepers)
         return;
-    pthread_mutex_lock(&pool.mutex);
+    os_acquire(&pool.lock);
     int missing = helpers - (pool.started - pool.sleepers);
-    pthread_mutex_unlock(&pool.mutex);
+    os_release(&pool.lock);
     if (helpers >= pool.started)
-        pthread_cond_broadcast(&pool.loop_opened);
+        os_wake_all(&pool.loop_opened);
     else
         while (missing-- > 0)
-            pthread_cond_signal(&pool.loop_opened);
+            os_wake_one(&pool.loop_opened);
 }
 
 static void close_loop(void) {
     atomic_fetch_and(&pool.gate, ~GATE_OPEN);
-    int64_t deadline = 0;
+    uint64_t deadline = 0;
     while (pool.gate & GATE_INSIDE) {
         if (keep_spinning(&deadline))
             continue;
-        pthread_mutex_lock(&pool.mutex);
+        os_acquire(&pool.lock);
         while (pool.gate & GATE_INSIDE)
-            pthread_cond_wait(&pool.loop_emptied, &pool.mutex);
-        pthread_mutex_unlock(&pool.mutex);
+            os_wait(&pool.loop_emptied, &pool.lock);
+        os_release(&pool.lock);
     }
 }
 
@@ -181,8 +130,9 @@ void parallel_for(size_t count, parallel_task *task, void *context) {
             task(context, index, 0);
         return;
     }
-    if (pool.started < threads - 1)
-        start_workers(threads - 1);
+    while (pool.started < threads - 1 &&
+           os_start_worker(work, (void *)(intptr_t)(pool.started + 1), WORKER_STACK_BYTES))
+        pool.started++;
     pool.task = task;
     pool.context = context;
     pool.count = count;

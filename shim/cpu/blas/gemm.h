@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* Comes first, outside any task. False: there are no products, and that has been reported. */
+bool gemm_start(const char *function);
+
 /* GEMM_ONE_THREAD is for use inside a parallel_for task. */
 enum gemm_threads { GEMM_ONE_THREAD, GEMM_ALL_THREADS };
 

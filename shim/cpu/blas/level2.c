@@ -1,11 +1,10 @@
 /* Level 2. Full, band and packed storage differ only in where a column's stored part lies. */
 #include "cpu/blas/call.h"
 
+#include "cpu/blas/openblas.h"
 #include "cpu/blas/ranges.h"
 #include "cpu/blas/workspace.h"
 #include "cpu/parallel.h"
-
-#include <cblas.h>
 
 struct segment {
     int64_t first, count;
@@ -135,13 +134,13 @@ static void gemv_by_openblas(const void *context, size_t index, void *staging) {
         void *a = matrix_from(g->a, first, left).data;
         vector_copy(columns, (struct vector){x, 1, g->a.type}, vector_from(g->x, left));
         if (g->a.type == CUDA_R_32F)
-            cblas_sgemv(CblasColMajor, op, m, n, crealf(narrow[0]), a, lda, x, 1, 1, y, 1);
+            openblas.sgemv(CblasColMajor, op, m, n, crealf(narrow[0]), a, lda, x, 1, 1, y, 1);
         else if (g->a.type == CUDA_R_64F)
-            cblas_dgemv(CblasColMajor, op, m, n, creal(alpha), a, lda, x, 1, 1, y, 1);
+            openblas.dgemv(CblasColMajor, op, m, n, creal(alpha), a, lda, x, 1, 1, y, 1);
         else if (g->a.type == CUDA_C_32F)
-            cblas_cgemv(CblasColMajor, op, m, n, &narrow[0], a, lda, x, 1, &narrow[1], y, 1);
+            openblas.cgemv(CblasColMajor, op, m, n, &narrow[0], a, lda, x, 1, &narrow[1], y, 1);
         else
-            cblas_zgemv(CblasColMajor, op, m, n, &alpha, a, lda, x, 1, &one, y, 1);
+            openblas.zgemv(CblasColMajor, op, m, n, &alpha, a, lda, x, 1, &one, y, 1);
     }
     vector_copy(rows, vector_from(g->y, first), sums);
 }

@@ -2,20 +2,18 @@
 
 #include "cpu/blas/plan.h"
 #include "cpu/module.h"
+#include "os/log_file.h"
 
 #include <cublasLt.h>
-#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 /* cuBLASLt's levels; level n is bit n - 1 of its mask. */
 enum { LEVEL_ERROR = 1, LEVEL_TRACE = 2, LEVEL_API = 5 };
 
-/* A log's descriptor is never closed, only pointed at another file: a writer then needs no lock. */
 struct log_file {
-    atomic_int descriptor;
+    struct os_log_file log;
     atomic_bool in_use;
 };
 
@@ -23,7 +21,7 @@ static struct {
     atomic_bool on, to_stdout, to_stderr;
     struct log_file file;
     _Atomic cublasLogCallback callback;
-} blas_log = {.file.descriptor = -1};
+} blas_log = {.file.log.descriptor = -1};
 
 static struct {
     atomic_int mask;
@@ -31,16 +29,11 @@ static struct {
     struct log_file file;
     FILE *_Atomic stream;
     _Atomic cublasLtLoggerCallback_t callback;
-} lt_log = {.file.descriptor = -1};
+} lt_log = {.file.log.descriptor = -1};
 
 static cublasStatus_t open_log(const char *function, struct log_file *file, const char *path) {
-    int opened = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666) : -1, kept = -1;
-    if (opened < 0)
+    if (!path || !os_open_log(&file->log, path))
         return refuse_argument(function, "the log file cannot be opened");
-    if (!atomic_compare_exchange_strong(&file->descriptor, &kept, opened)) {
-        dup3(opened, kept, O_CLOEXEC);
-        close(opened);
-    }
     file->in_use = true;
     return CUBLAS_STATUS_SUCCESS;
 }
@@ -53,7 +46,7 @@ static void log_message(int level, const char *function, const char *message) {
     snprintf(line, sizeof line, "%s: %s\n", function, message);
     const struct log_file *file = is_lt ? &lt_log.file : &blas_log.file;
     if (file->in_use)
-        dprintf(file->descriptor, "%s", line);
+        os_write_log(&file->log, line);
     if (is_lt) {
         cublasLtLoggerCallback_t callback = lt_log.callback;
         FILE *stream = lt_log.stream;
@@ -115,6 +108,11 @@ cublasStatus_t cublasLtLoggerSetCallback(cublasLtLoggerCallback_t callback) {
 }
 
 cublasStatus_t cublasLtLoggerSetFile(FILE *file) {
+    if (file && !os_can_write_stream(file)) {
+        cpu_report(CPU_REPORT_UNSUPPORTED, __func__,
+                   "a FILE that may be of another C library; use cublasLtLoggerOpenFile");
+        return CUBLAS_STATUS_NOT_SUPPORTED;
+    }
     lt_log.stream = file;
     lt_log.file.in_use = false;
     return CUBLAS_STATUS_SUCCESS;

@@ -2,6 +2,7 @@
 
 #include "cpu/blas/cudart.h"
 #include "cpu/blas/log.h"
+#include "cpu/blas/openblas.h"
 
 #include <string.h>
 
@@ -56,6 +57,8 @@ cublasStatus_t plan_submit(const struct plan *plan, cudaStream_t stream,
     log_call(plan->name);
     if (plan->status != CUBLAS_STATUS_SUCCESS || plan->idle)
         return plan_verdict(plan);
+    if (!openblas_start(plan->name))
+        return CUBLAS_STATUS_NOT_INITIALIZED;
     struct operation operation = {plan->name,
                                   stream,
                                   body,

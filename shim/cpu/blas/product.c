@@ -2,10 +2,9 @@
 #include "cpu/blas/product.h"
 
 #include "cpu/blas/gemm.h"
+#include "cpu/blas/openblas.h"
 #include "cpu/blas/workspace.h"
 #include "cpu/parallel.h"
-
-#include <cblas.h>
 
 /* The staging area holds a tile of C, then a panel of A and one of B. */
 enum { TILE_BYTES = WORKSPACE_STAGING_BYTES / 2, PANEL_BYTES = WORKSPACE_STAGING_BYTES / 4 };
@@ -37,16 +36,16 @@ static void openblas_gemm(int m, int n, int k, scalar alpha, struct matrix a, st
     void *left = a.data, *right = b.data, *out = c.data;
     float _Complex narrow[] = {(float _Complex)alpha, (float _Complex)beta};
     if (c.type == CUDA_R_32F)
-        cblas_sgemm(CblasColMajor, op_a, op_b, m, n, k, crealf(narrow[0]), left, a.ld, right, b.ld,
-                    crealf(narrow[1]), out, c.ld);
+        openblas.sgemm(CblasColMajor, op_a, op_b, m, n, k, crealf(narrow[0]), left, a.ld, right, b.ld,
+                       crealf(narrow[1]), out, c.ld);
     else if (c.type == CUDA_R_64F)
-        cblas_dgemm(CblasColMajor, op_a, op_b, m, n, k, creal(alpha), left, a.ld, right, b.ld, creal(beta),
-                    out, c.ld);
+        openblas.dgemm(CblasColMajor, op_a, op_b, m, n, k, creal(alpha), left, a.ld, right, b.ld, creal(beta),
+                       out, c.ld);
     else if (c.type == CUDA_C_32F)
-        cblas_cgemm(CblasColMajor, op_a, op_b, m, n, k, &narrow[0], left, a.ld, right, b.ld, &narrow[1], out,
-                    c.ld);
+        openblas.cgemm(CblasColMajor, op_a, op_b, m, n, k, &narrow[0], left, a.ld, right, b.ld, &narrow[1],
+                       out, c.ld);
     else
-        cblas_zgemm(CblasColMajor, op_a, op_b, m, n, k, &alpha, left, a.ld, right, b.ld, &beta, out, c.ld);
+        openblas.zgemm(CblasColMajor, op_a, op_b, m, n, k, &alpha, left, a.ld, right, b.ld, &beta, out, c.ld);
 }
 
 /* A block as OpenBLAS can read it. A copy keeps the order of the original, which is the quick way to read it.
@@ -164,7 +163,7 @@ bool product_run(const struct product *p) {
         (double)p->m * (double)p->n * (double)(t.k + 8) * (double)size / 4 / LEAST_THREAD_MULTIPLIES;
     threads = shares < (double)threads ? larger(1, (int64_t)shares) : threads;
 
-    t.columns = WORKSPACE_ROW_BYTES / size;
+    t.columns = OPENBLAS_ROW_BYTES / size;
     if (!writes_in_place(p, t.type) || !matrix_suits_openblas(p->a, t.type) ||
         !matrix_suits_openblas(p->b, t.type)) {
         t.rows = t.columns = size == sizeof(float) ? PRODUCT_MOST_ROWS : PRODUCT_MOST_ROWS / 2;
@@ -180,6 +179,10 @@ bool product_run(const struct product *p) {
 
 static struct matrix operand_of(const void *data, size_t ld, cudaDataType type, bool transposed) {
     return (struct matrix){.data = (char *)data, .ld = (int64_t)ld, .type = type, .transposed = transposed};
+}
+
+bool gemm_start(const char *function) {
+    return openblas_start(function);
 }
 
 bool gemm_f32(enum gemm_threads threads, bool transpose_a, bool transpose_b, size_t m, size_t n, size_t k,

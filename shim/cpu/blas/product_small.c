@@ -2,6 +2,8 @@
  * On AVX-512 it has kernels of its own that do not. */
 #include "cpu/blas/product.h"
 
+#include "os/processor.h"
+
 #ifdef __x86_64__
 #include <immintrin.h>
 
@@ -51,8 +53,7 @@ bool product_run_small(const struct product *p) {
     if (a_elements * (double)type_size(type) > (p->a.transposed ? MOST_TRANSPOSED_BYTES : MOST_A_BYTES) ||
         (!p->one_thread && a_elements * (double)p->n > MOST_MULTIPLIES))
         return false;
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
-        __builtin_cpu_supports("avx512vl"))
+    if (os_vector_level() != VECTORS_AVX2)
         return false;
     if (p->a.transposed)
         (type == CUDA_R_32F ? turn_and_multiply_f32 : turn_and_multiply_f64)(*p);

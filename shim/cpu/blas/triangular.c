@@ -2,17 +2,12 @@
  */
 #include "cpu/blas/triangular.h"
 
+#include "cpu/blas/openblas.h"
 #include "cpu/blas/product.h"
 #include "cpu/blas/workspace.h"
 #include "cpu/parallel.h"
 
-#include <cblas.h>
-
-enum {
-    MOST_ORDER = 512,
-    MOST_SLICE = WORKSPACE_ROW_BYTES / sizeof(scalar),
-    LEAST_SLICE_MULTIPLIES = 1 << 19
-};
+enum { MOST_ORDER = 512, MOST_SLICE = OPENBLAS_ROW_BYTES / sizeof(scalar), LEAST_SLICE_MULTIPLIES = 1 << 19 };
 
 struct slices {
     const struct triangular *job;
@@ -34,17 +29,17 @@ static void run_slice(const void *context, size_t index, void *staging) {
     enum CBLAS_DIAG diag = t->unit_diagonal ? CblasUnit : CblasNonUnit;
     float _Complex narrow = (float _Complex)t->alpha;
     if (t->b.type == CUDA_R_32F)
-        (t->inverse ? cblas_strsm : cblas_strmm)(CblasColMajor, side, uplo, op, diag, m, n, crealf(narrow), a,
-                                                 t->a.ld, b, t->b.ld);
+        (t->inverse ? openblas.strsm : openblas.strmm)(CblasColMajor, side, uplo, op, diag, m, n,
+                                                       crealf(narrow), a, t->a.ld, b, t->b.ld);
     else if (t->b.type == CUDA_R_64F)
-        (t->inverse ? cblas_dtrsm : cblas_dtrmm)(CblasColMajor, side, uplo, op, diag, m, n, creal(t->alpha),
-                                                 a, t->a.ld, b, t->b.ld);
+        (t->inverse ? openblas.dtrsm : openblas.dtrmm)(CblasColMajor, side, uplo, op, diag, m, n,
+                                                       creal(t->alpha), a, t->a.ld, b, t->b.ld);
     else if (t->b.type == CUDA_C_32F)
-        (t->inverse ? cblas_ctrsm : cblas_ctrmm)(CblasColMajor, side, uplo, op, diag, m, n, &narrow, a,
-                                                 t->a.ld, b, t->b.ld);
+        (t->inverse ? openblas.ctrsm : openblas.ctrmm)(CblasColMajor, side, uplo, op, diag, m, n, &narrow, a,
+                                                       t->a.ld, b, t->b.ld);
     else
-        (t->inverse ? cblas_ztrsm : cblas_ztrmm)(CblasColMajor, side, uplo, op, diag, m, n, &t->alpha, a,
-                                                 t->a.ld, b, t->b.ld);
+        (t->inverse ? openblas.ztrsm : openblas.ztrmm)(CblasColMajor, side, uplo, op, diag, m, n, &t->alpha,
+                                                       a, t->a.ld, b, t->b.ld);
 }
 
 static bool run_slices(const struct triangular *t, int64_t order, int64_t breadth) {

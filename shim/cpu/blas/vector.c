@@ -1,8 +1,8 @@
 #include "cpu/blas/vector.h"
 
+#include "cpu/blas/openblas.h"
 #include "cpu/half.h"
 
-#include <cblas.h>
 #include <float.h>
 
 #define PAIR(to, from) ((to) << 8 | (from))
@@ -98,10 +98,10 @@ static void scale_piece(int count, scalar alpha, struct vector x) {
         return;
     }
     switch (x.type) {
-    case CUDA_R_32F: cblas_sscal(count, crealf(narrow), (void *)x.data, x.step); break;
-    case CUDA_R_64F: cblas_dscal(count, creal(alpha), (void *)x.data, x.step); break;
-    case CUDA_C_32F: cblas_cscal(count, &narrow, x.data, x.step); break;
-    default: cblas_zscal(count, &alpha, x.data, x.step);
+    case CUDA_R_32F: openblas.sscal(count, crealf(narrow), (void *)x.data, x.step); break;
+    case CUDA_R_64F: openblas.dscal(count, creal(alpha), (void *)x.data, x.step); break;
+    case CUDA_C_32F: openblas.cscal(count, &narrow, x.data, x.step); break;
+    default: openblas.zscal(count, &alpha, x.data, x.step);
     }
 }
 
@@ -149,10 +149,10 @@ static void axpy_piece(int count, scalar alpha, struct vector x, struct vector y
         for (int i = 0; i < count; i++)
             vector_set(y, i, vector_get(y, i) + scalar_times(alpha, vector_get(x, i)));
     switch (x.type) {
-    case CUDA_R_32F: cblas_saxpy(count, crealf(narrow), from, x.step, to, y.step); break;
-    case CUDA_R_64F: cblas_daxpy(count, creal(alpha), from, x.step, to, y.step); break;
-    case CUDA_C_32F: cblas_caxpy(count, &narrow, from, x.step, to, y.step); break;
-    default: cblas_zaxpy(count, &alpha, from, x.step, to, y.step);
+    case CUDA_R_32F: openblas.saxpy(count, crealf(narrow), from, x.step, to, y.step); break;
+    case CUDA_R_64F: openblas.daxpy(count, creal(alpha), from, x.step, to, y.step); break;
+    case CUDA_C_32F: openblas.caxpy(count, &narrow, from, x.step, to, y.step); break;
+    default: openblas.zaxpy(count, &alpha, from, x.step, to, y.step);
     }
 }
 
@@ -179,14 +179,14 @@ void vector_rotate(int64_t n, const scalar h[4], struct vector x, struct vector 
         double wide[] = {-1, creal(h[0]), creal(h[2]), creal(h[1]), creal(h[3])};
         bool is_plain = h[0] == h[3] && h[1] == -h[2];
         if (is_plain && x.type == CUDA_R_32F)
-            cblas_srot(count, left, x.step, right, y.step, (float)creal(h[0]), (float)creal(h[1]));
+            openblas.srot(count, left, x.step, right, y.step, (float)creal(h[0]), (float)creal(h[1]));
         else if (is_plain)
-            cblas_drot(count, left, x.step, right, y.step, creal(h[0]), creal(h[1]));
+            openblas.drot(count, left, x.step, right, y.step, creal(h[0]), creal(h[1]));
         else if (x.type == CUDA_R_32F)
-            cblas_srotm(count, left, x.step, right, y.step,
-                        (float[]){-1, wide[1], wide[2], wide[3], wide[4]});
+            openblas.srotm(count, left, x.step, right, y.step,
+                           (float[]){-1, wide[1], wide[2], wide[3], wide[4]});
         else
-            cblas_drotm(count, left, x.step, right, y.step, wide);
+            openblas.drotm(count, left, x.step, right, y.step, wide);
     }
     for (int64_t i = 0; !by_openblas && i < n; i++) {
         scalar left = vector_get(x, i), right = vector_get(y, i);
@@ -200,13 +200,13 @@ static scalar dot_piece(int count, bool conjugate_x, struct vector x, struct vec
     float _Complex narrow;
     scalar wide;
     switch (x.type) {
-    case CUDA_R_32F: return cblas_sdot(count, left, x.step, right, y.step);
-    case CUDA_R_64F: return cblas_ddot(count, left, x.step, right, y.step);
+    case CUDA_R_32F: return openblas.sdot(count, left, x.step, right, y.step);
+    case CUDA_R_64F: return openblas.ddot(count, left, x.step, right, y.step);
     case CUDA_C_32F:
-        (conjugate_x ? cblas_cdotc_sub : cblas_cdotu_sub)(count, left, x.step, right, y.step, &narrow);
+        (conjugate_x ? openblas.cdotc_sub : openblas.cdotu_sub)(count, left, x.step, right, y.step, &narrow);
         return narrow;
     default:
-        (conjugate_x ? cblas_zdotc_sub : cblas_zdotu_sub)(count, left, x.step, right, y.step, &wide);
+        (conjugate_x ? openblas.zdotc_sub : openblas.zdotu_sub)(count, left, x.step, right, y.step, &wide);
         return wide;
     }
 }
@@ -252,7 +252,8 @@ double vector_sum_abs1(int64_t n, struct vector x) {
     for (int64_t first = 0; first < n; first += VECTOR_PIECE) {
         int count = smaller(VECTOR_PIECE, n - first);
         void *piece = lowest(vector_from(x, first), count);
-        sum += x.type == CUDA_R_32F ? cblas_sasum(count, piece, x.step) : cblas_dasum(count, piece, x.step);
+        sum += x.type == CUDA_R_32F ? openblas.sasum(count, piece, x.step)
+                                    : openblas.dasum(count, piece, x.step);
     }
     return sum;
 }
@@ -260,8 +261,8 @@ double vector_sum_abs1(int64_t n, struct vector x) {
 /* OpenBLAS has quick kernels for the greatest of real numbers, but they disagree about NaN. */
 static int64_t index_of_greatest(int count, struct vector x) {
     void *data = x.data;
-    return (int64_t)(x.type == CUDA_R_32F ? cblas_isamax(count, data, x.step)
-                                          : cblas_idamax(count, data, x.step));
+    return (int64_t)(x.type == CUDA_R_32F ? openblas.isamax(count, data, x.step)
+                                          : openblas.idamax(count, data, x.step));
 }
 
 int64_t vector_extreme(int64_t n, int sign, struct vector x) {

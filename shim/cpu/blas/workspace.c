@@ -1,26 +1,20 @@
 #include "cpu/blas/workspace.h"
 
+#include "cpu/blas/openblas.h"
 #include "cpu/parallel.h"
+#include "os/memory.h"
+#include "os/processor.h"
+#include "os/threads.h"
 
-#include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
-#include <sys/mman.h>
 
-enum { WORKSPACE_BYTES = WORKSPACE_STAGING_BYTES + WORKSPACE_PACKING_BYTES, SHELVES = 256 };
+enum { WORKSPACE_BYTES = WORKSPACE_STAGING_BYTES + OPENBLAS_PACKING_BYTES, SHELVES = 256 };
 
 /* Idle workspaces, each by the CPU whose cache last held it. No lock, so fork cannot catch one held. */
 static struct { _Alignas(64) void *_Atomic workspace; } shelves[SHELVES];
+static atomic_size_t workspace_count; /* idle or not */
 
-/* A key rather than _Thread_local, for which glibc aborts when it is out of memory. */
-static pthread_key_t held_key;
-static bool have_key;
-
-__attribute__((constructor)) static void create_key(void) {
-    have_key = pthread_key_create(&held_key, NULL) == 0;
-}
-
-static char *take(unsigned cpu) {
+static char *take_idle(unsigned cpu) {
     for (unsigned i = 0; i < SHELVES; i++) {
         void *_Atomic *shelf = &shelves[(cpu + i) % SHELVES].workspace;
         void *workspace =
@@ -28,21 +22,43 @@ static char *take(unsigned cpu) {
         if (workspace)
             return workspace;
     }
-    void *fresh = mmap(NULL, WORKSPACE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return fresh == MAP_FAILED ? NULL : fresh;
+    return NULL;
 }
 
-static void put_back(void *workspace, unsigned cpu) {
-    for (unsigned i = 0; i < SHELVES; i++) {
-        void *empty = NULL;
-        if (atomic_compare_exchange_strong(&shelves[(cpu + i) % SHELVES].workspace, &empty, workspace))
-            return;
+/* When as many threads as may be are at work, this one waits for its turn. */
+static char *take(unsigned cpu) {
+    char *workspace;
+    while (!(workspace = take_idle(cpu))) {
+        if (workspace_count++ < (SHELVES < openblas.most_threads ? SHELVES : openblas.most_threads)) {
+            workspace = os_map_pages(WORKSPACE_BYTES);
+            if (workspace)
+                openblas_add_area(workspace + WORKSPACE_STAGING_BYTES);
+            else
+                workspace_count--;
+            break;
+        }
+        workspace_count--;
+        os_sleep_a_millisecond();
     }
-    munmap(workspace, WORKSPACE_BYTES);
+    return workspace;
 }
 
-void *workspace_packing_area(void) {
-    return (char *)pthread_getspecific(held_key) + WORKSPACE_STAGING_BYTES;
+/* The child does not have the threads that would put theirs back. */
+static void count_idle(void) {
+    workspace_count = 0;
+    for (unsigned i = 0; i < SHELVES; i++)
+        workspace_count += shelves[i].workspace != NULL;
+}
+
+__attribute__((constructor)) static void survive_forks(void) {
+    os_on_fork(NULL, NULL, count_idle);
+}
+
+/* There are no more workspaces than shelves, so one is empty. */
+static void put_back(void *workspace, unsigned cpu) {
+    void *empty = NULL;
+    while (!atomic_compare_exchange_strong(&shelves[cpu++ % SHELVES].workspace, &empty, workspace))
+        empty = NULL;
 }
 
 struct loop {
@@ -56,20 +72,18 @@ struct loop {
 static void join_loop(void *context, size_t thread, int worker) {
     (void)thread, (void)worker;
     struct loop *loop = context;
-    unsigned cpu = (unsigned)sched_getcpu();
+    unsigned cpu = (unsigned)os_current_cpu();
     char *workspace = loop->next < loop->count ? take(cpu) : NULL;
     if (!workspace)
         return;
-    if (pthread_setspecific(held_key, workspace) == 0)
-        for (size_t index; (index = loop->next++) < loop->count;)
-            loop->task(loop->context, index, workspace);
+    openblas_hold_area(workspace + WORKSPACE_STAGING_BYTES);
+    for (size_t index; (index = loop->next++) < loop->count;)
+        loop->task(loop->context, index, workspace);
     put_back(workspace, cpu);
 }
 
 bool workspace_for(size_t count, size_t threads, workspace_task *task, const void *context) {
     struct loop loop = {task, context, count, 0};
-    if (!have_key)
-        return false;
     if (threads > 1 && count > 1)
         parallel_for(threads < count ? threads : count, join_loop, &loop);
     else

@@ -5,13 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* OpenBLAS packs a block of A (under 4 MB) and up to 768 rows of B. So that they fit, one call may have no
- * more columns than fill WORKSPACE_ROW_BYTES. */
-enum {
-    WORKSPACE_ROW_BYTES = 16 << 10,
-    WORKSPACE_PACKING_BYTES = 16 << 20,
-    WORKSPACE_STAGING_BYTES = 8 << 20
-};
+enum { WORKSPACE_STAGING_BYTES = 8 << 20 };
 
 /* `staging` is WORKSPACE_STAGING_BYTES of the task's own, aligned to a page. */
 typedef void workspace_task(const void *context, size_t index, void *staging);
@@ -19,8 +13,5 @@ typedef void workspace_task(const void *context, size_t index, void *staging);
 /* Runs task for each index below count, on up to `threads` threads that each hold a workspace.
  * False: not even one workspace could be had, and nothing ran. */
 bool workspace_for(size_t count, size_t threads, workspace_task *task, const void *context);
-
-/* What the calling task lends to OpenBLAS. */
-void *workspace_packing_area(void);
 
 #endif

@@ -1,16 +1,19 @@
 #include "cpu/dnn/call.h"
 
 #include "cpu/module.h"
+#include "os/per_thread.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static _Thread_local struct { const char *function, *reason; } last_error;
+struct failure {
+    const char *function, *reason;
+};
+OS_PER_THREAD(struct failure, last_error)
 
 cudnnStatus_t refuse(const char *function, cudnnStatus_t status, const char *reason) {
-    last_error.function = function;
-    last_error.reason = reason;
+    *last_error() = (struct failure){function, reason};
     bool unsupported = CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED;
     cpu_report(unsupported ? CPU_REPORT_UNSUPPORTED : CPU_REPORT_BAD_ARGUMENT, function, "%s", reason);
     return status;
@@ -20,15 +23,14 @@ void cudnnGetLastErrorString(char *message, size_t max_size) {
     if (!message || !max_size)
         return;
     message[0] = '\0';
-    if (last_error.reason)
-        snprintf(message, max_size, "%s: %s", last_error.function, last_error.reason);
-    last_error.reason = NULL;
+    if (last_error()->reason)
+        snprintf(message, max_size, "%s: %s", last_error()->function, last_error()->reason);
+    last_error()->reason = NULL;
 }
 
 /* The seam has already reported these. */
 static cudnnStatus_t remember(const char *function, cudnnStatus_t status, const char *reason) {
-    last_error.function = function;
-    last_error.reason = reason;
+    *last_error() = (struct failure){function, reason};
     return status;
 }
 

@@ -1,10 +1,10 @@
 /* The queries that come before a convolution: which algorithms there are, how fast, and with what workspace.
  */
 #include "cpu/dnn/convolution.h"
+#include "os/workers.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 /* The three kinds of result differ only in the enumeration of their first member. */
 typedef cudnnConvolutionFwdAlgoPerf_t performance;
@@ -21,9 +21,7 @@ struct query {
 };
 
 static double milliseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+    return (double)os_steady_nanoseconds() / 1e6;
 }
 
 /* Times a few images of zeros and scales the result, so that memory does not grow with the batch. */

@@ -1,4 +1,5 @@
 /* Handles, versions and the names of statuses. */
+#include "cpu/blas/gemm.h"
 #include "cpu/dnn/call.h"
 #include "cpu/dnn/scratch.h"
 
@@ -7,6 +8,8 @@
 static atomic_int live_handles;
 
 cudnnStatus_t cudnnCreate(cudnnHandle_t *handle) {
+    if (!gemm_start(__func__))
+        return CUDNN_STATUS_NOT_INITIALIZED;
     cudnnStatus_t status = create_descriptor(__func__, handle, sizeof **handle, NULL);
     if (!status)
         live_handles++;

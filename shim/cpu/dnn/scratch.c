@@ -10,7 +10,7 @@
 
 struct scratch_block {
     size_t capacity;
-    _Alignas(ALIGNMENT) char bytes[];
+    char bytes[]; /* used from the first aligned one */
 };
 
 static _Atomic(struct scratch_block *) kept;
@@ -42,7 +42,7 @@ bool scratch_take(struct scratch *scratch) {
     if (scratch->block && scratch->block->capacity >= bytes)
         return true;
     free(scratch->block);
-    scratch->block = aligned_alloc(ALIGNMENT, sizeof *scratch->block + bytes);
+    scratch->block = malloc(sizeof *scratch->block + ALIGNMENT + bytes);
     if (scratch->block)
         scratch->block->capacity = bytes;
     return scratch->block != NULL;
@@ -50,7 +50,8 @@ bool scratch_take(struct scratch *scratch) {
 
 void *scratch_at(const struct scratch *scratch, struct scratch_array array, int worker) {
     size_t base = array.shared ? 0 : scratch->shared_bytes + (size_t)worker * scratch->worker_bytes;
-    return scratch->block->bytes + base + array.offset;
+    char *bytes = scratch->block->bytes;
+    return bytes + -(uintptr_t)bytes % ALIGNMENT + base + array.offset;
 }
 
 void scratch_give_back(struct scratch *scratch) {

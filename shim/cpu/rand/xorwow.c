@@ -1,7 +1,8 @@
 /* Marsaglia's xorwow: five words of xorshift state and a Weyl counter. Lanes are 2^67 steps apart. */
 #include "cpu/rand/engine.h"
 
-#include <pthread.h>
+#include "os/workers.h"
+
 #include <string.h>
 
 #define SHIFT_WORDS 5
@@ -55,8 +56,8 @@ static void find_lane_jump(void) {
 }
 
 static void seed_lanes(union lane *lanes, size_t count, uint64_t seed, uint64_t steps) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_lane_jump);
+    static os_once_flag once;
+    os_once(&once, find_lane_jump);
     /* Marsaglia's starting values, stirred with the constants that give cuRAND's sequence. */
     uint32_t low = 1099087573u * ((uint32_t)seed ^ 0xaad26b49u);
     uint32_t high = 2591861531u * ((uint32_t)(seed >> 32) ^ 0xf7dcefddu);

@@ -3,9 +3,6 @@
 #include "cpu/runtime/machine.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
-
-#define HUGE_PAGE_BYTES ((size_t)2 << 20)
 
 static struct allocation *root;
 static size_t device_bytes;
@@ -53,21 +50,15 @@ struct allocation *allocation_adopt(struct region region, enum origin origin) {
         .region = region,
         .origin = origin,
         .id = ++count,
-        .context = ends_with_context ? this_thread.context : NULL,
+        .context = ends_with_context ? this_thread()->context : NULL,
         .advice = {.preferred_location = cudaInvalidDeviceId, .last_prefetch_location = cudaInvalidDeviceId}};
     tree_insert(&root, allocation);
     return allocation;
 }
 
-static void prefer_huge_pages(char *base, size_t size) {
-    size_t skipped = -(uintptr_t)base % HUGE_PAGE_BYTES;
-    if (size >= 2 * HUGE_PAGE_BYTES)
-        madvise(base + skipped, (size - skipped) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
-}
-
 struct allocation *allocation_create(size_t size, enum origin origin) {
     /* The system would overcommit, and kill the process later; programs expect to be told now. */
-    if (size > machine()->total_memory || device_bytes > machine()->total_memory - size)
+    if (size > machine()->memory.total || device_bytes > machine()->memory.total - size)
         return NULL;
     /* Programs get away with reading a fresh allocation as zeros, and a little past its end. */
     size_t padded = round_up(size, ALLOCATION_ALIGNMENT) + ALLOCATION_ALIGNMENT;
@@ -88,7 +79,7 @@ struct allocation *allocation_create(size_t size, enum origin origin) {
         return NULL;
     }
     allocation->block = block;
-    prefer_huge_pages(region.base, size);
+    os_prefer_huge_pages(region.base, size);
     if (region.type != cudaMemoryTypeHost)
         device_bytes += round_up(size, ALLOCATION_ALIGNMENT);
     return allocation;

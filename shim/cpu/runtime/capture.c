@@ -46,7 +46,7 @@ cudaError_t capture_refuse_stream(cudaStream_t handle) {
 cudaError_t capture_refuse_unsafe_call(void) {
     cudaError_t error = cudaSuccess;
     for (struct capture *capture = captures; capture; capture = capture->next) {
-        enum cudaStreamCaptureMode mine = this_thread.capture_mode;
+        enum cudaStreamCaptureMode mine = this_thread()->capture_mode;
         bool forbids =
             capture->thread == thread_id()
                 ? capture->mode != cudaStreamCaptureModeRelaxed && mine != cudaStreamCaptureModeRelaxed
@@ -282,8 +282,8 @@ cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNo
 cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode) {
     if (!mode || (unsigned)*mode > cudaStreamCaptureModeRelaxed)
         return runtime_result(cudaErrorInvalidValue);
-    enum cudaStreamCaptureMode previous = this_thread.capture_mode;
-    this_thread.capture_mode = *mode;
+    enum cudaStreamCaptureMode previous = this_thread()->capture_mode;
+    this_thread()->capture_mode = *mode;
     *mode = previous;
     return cudaSuccess;
 }

@@ -50,14 +50,14 @@ void context_clear(struct context *context) {
 }
 
 cudaError_t context_bind(void) {
-    if (!this_thread.context && this_thread.in_driver)
+    if (!this_thread()->context && this_thread()->in_driver)
         return cudaSuccess;
-    if (!this_thread.context)
-        this_thread.context = primary_context.object.handle;
-    struct context *context = context_find(this_thread.context);
-    if (!context || (!context->active && this_thread.in_driver))
+    if (!this_thread()->context)
+        this_thread()->context = primary_context.object.handle;
+    struct context *context = context_find(this_thread()->context);
+    if (!context || (!context->active && this_thread()->in_driver))
         return cudaErrorContextIsDestroyed;
-    if (!this_thread.in_driver) {
+    if (!this_thread()->in_driver) {
         context->held_by_cudart = true;
         context_activate(context);
     }
@@ -65,22 +65,21 @@ cudaError_t context_bind(void) {
 }
 
 cudaError_t context_push(CUcontext handle) {
-    if (this_thread.context) {
+    if (this_thread()->context) {
         struct pushed_context *entry = malloc(sizeof *entry);
         if (!entry)
             return cudaErrorMemoryAllocation;
-        *entry = (struct pushed_context){.below = this_thread.pushed, .context = this_thread.context};
-        this_thread.pushed = entry;
-        thread_clean_up_at_exit();
+        *entry = (struct pushed_context){.below = this_thread()->pushed, .context = this_thread()->context};
+        this_thread()->pushed = entry;
     }
-    this_thread.context = handle;
+    this_thread()->context = handle;
     return cudaSuccess;
 }
 
 void context_pop(void) {
-    struct pushed_context *entry = this_thread.pushed;
-    this_thread.context = entry ? entry->context : NULL;
-    this_thread.pushed = entry ? entry->below : NULL;
+    struct pushed_context *entry = this_thread()->pushed;
+    this_thread()->context = entry ? entry->context : NULL;
+    this_thread()->pushed = entry ? entry->below : NULL;
     free(entry);
 }
 
@@ -94,7 +93,7 @@ unsigned runtime_reset_count(void) {
 }
 
 static struct context *current(void) {
-    return context_find(this_thread.context);
+    return context_find(this_thread()->context);
 }
 
 size_t runtime_limit(enum cudaLimit limit) {
@@ -105,7 +104,7 @@ size_t runtime_limit(enum cudaLimit limit) {
 }
 
 cudaError_t cudaDeviceReset(void) {
-    if (this_thread.in_callback)
+    if (this_thread()->in_callback)
         return runtime_result(cudaErrorNotPermitted);
     state_lock();
     stream_await_idle();
@@ -121,7 +120,7 @@ cudaError_t cudaSetDevice(int device) {
     if (device != 0)
         return runtime_result(cudaErrorInvalidDevice);
     state_lock();
-    this_thread.context = primary_context.object.handle;
+    this_thread()->context = primary_context.object.handle;
     return state_leave(context_bind());
 }
 

@@ -3,12 +3,9 @@
 #include "cpu/parallel.h"
 #include "cpu/runtime/allocation.h"
 #include "cpu/runtime/stream.h"
+#include "os/memory.h"
 
-#include <errno.h>
-#include <limits.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 /* A share of a large transfer for one thread; a multiple of every element size. */
 #define PIECE_BYTES ((size_t)1 << 20)
@@ -24,14 +21,8 @@ struct transfer {
 };
 
 bool host_range_mapped(const void *base, size_t size) {
-    uintptr_t start = (uintptr_t)base, offset = start % (uintptr_t)getpagesize();
-    if (!base || size > PTRDIFF_MAX || size > UINTPTR_MAX - start)
-        return false;
-    /* With MS_ASYNC Linux only checks that the range is mapped. */
-    int saved_errno = errno;
-    bool mapped = msync((void *)(start - offset), size + offset, MS_ASYNC) == 0 || errno != ENOMEM;
-    errno = saved_errno;
-    return mapped;
+    return base && size <= PTRDIFF_MAX && size <= UINTPTR_MAX - (uintptr_t)base &&
+           os_range_is_mapped(base, size);
 }
 
 /* The bytes from the block's first to its last, or 0 if that overflows. */

@@ -2,9 +2,9 @@
 #include "cpu/module.h"
 #include "cpu/runtime/machine.h"
 #include "cpu/runtime/stream.h"
+#include "os/workers.h"
 
 #include <limits.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,12 +61,17 @@ static int attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
     [CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED] = 1,
 };
 
+static int known_or(size_t fact, int nominal) {
+    return fact && fact <= INT_MAX ? (int)fact : nominal;
+}
+
 static void describe_device(void) {
-    snprintf(properties.name, sizeof properties.name, "CPU (%s)", machine()->cpu_name);
-    properties.totalGlobalMem = machine()->total_memory;
-    properties.l2CacheSize = machine()->cache_bytes;
+    const struct processor_facts *cpu = &machine()->processor;
+    snprintf(properties.name, sizeof properties.name, "CPU (%s)", *cpu->name ? cpu->name : "unknown model");
+    properties.totalGlobalMem = machine()->memory.total;
+    properties.l2CacheSize = known_or(cpu->cache_bytes, 1 << 20);
     properties.multiProcessorCount = cpu_host()->threads;
-    attributes[cudaDevAttrClockRate] = machine()->kilohertz;
+    attributes[cudaDevAttrClockRate] = known_or(cpu->kilohertz, 2000000);
 #define MIRROR(attribute, member) attributes[cudaDevAttr##attribute] = (int)properties.member
     MIRROR(AsyncEngineCount, asyncEngineCount);
     MIRROR(CanMapHostMemory, canMapHostMemory);
@@ -113,8 +118,8 @@ static void describe_device(void) {
 }
 
 const struct cudaDeviceProp *runtime_device(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, describe_device);
+    static os_once_flag once;
+    os_once(&once, describe_device);
     return &properties;
 }
 

@@ -21,17 +21,17 @@ CUresult driver_result(cudaError_t error) {
 CUresult driver_enter(enum need need) {
     if (!state_initialized())
         return CUDA_ERROR_NOT_INITIALIZED;
-    if (this_thread.in_callback)
+    if (this_thread()->in_callback)
         return CUDA_ERROR_NOT_PERMITTED;
-    if (need == NEEDS_CONTEXT && !this_thread.context)
+    if (need == NEEDS_CONTEXT && !this_thread()->context)
         return CUDA_ERROR_INVALID_CONTEXT;
-    this_thread.in_driver++;
+    this_thread()->in_driver++;
     cudaError_t error = need == NEEDS_CONTEXT ? runtime_begin() : cudaSuccess;
     return error ? driver_leave(error) : CUDA_SUCCESS;
 }
 
 CUresult driver_leave(cudaError_t error) {
-    this_thread.in_driver--;
+    this_thread()->in_driver--;
     return driver_result(error);
 }
 
@@ -168,7 +168,7 @@ CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuin
 cudaError_t cudaGetDriverEntryPointByVersion(const char *symbol, void **funcPtr, unsigned int cudaVersion,
                                              unsigned long long flags,
                                              enum cudaDriverEntryPointQueryResult *driverStatus) {
-    if (flags == cudaEnableDefault && this_thread.default_is_per_thread)
+    if (flags == cudaEnableDefault && this_thread()->default_is_per_thread)
         flags = cudaEnablePerThreadDefaultStream;
     return runtime_result((cudaError_t)cuGetProcAddress_v2(symbol, funcPtr, (int)cudaVersion, flags,
                                                            (CUdriverProcAddressQueryResult *)driverStatus));

@@ -117,7 +117,7 @@ static cudaError_t destroy(CUcontext handle) {
         return cudaErrorDeviceUninitialized;
     context_clear(context);
     object_free(&context->object);
-    if (this_thread.context == handle)
+    if (this_thread()->context == handle)
         context_pop();
     return cudaSuccess;
 }
@@ -137,10 +137,10 @@ CUresult cuCtxPushCurrent_v2(CUcontext ctx) {
 }
 
 static cudaError_t pop(CUcontext *popped) {
-    if (!this_thread.context)
+    if (!this_thread()->context)
         return cudaErrorDeviceUninitialized;
     if (popped)
-        *popped = this_thread.context;
+        *popped = this_thread()->context;
     context_pop();
     return cudaSuccess;
 }
@@ -153,7 +153,7 @@ static cudaError_t set_current(CUcontext handle) {
     if (!handle)
         context_pop();
     else if (context_find(handle))
-        this_thread.context = handle;
+        this_thread()->context = handle;
     else
         return cudaErrorDeviceUninitialized;
     return cudaSuccess;
@@ -164,13 +164,13 @@ CUresult cuCtxSetCurrent(CUcontext ctx) {
 }
 
 CUresult cuCtxGetCurrent(CUcontext *pctx) {
-    return state_initialized() ? driver_result(ANSWER(pctx, this_thread.context))
+    return state_initialized() ? driver_result(ANSWER(pctx, this_thread()->context))
                                : CUDA_ERROR_NOT_INITIALIZED;
 }
 
 /* NULL stands for the current context. */
 static struct context *named(CUcontext handle) {
-    return context_find(handle ? handle : this_thread.context);
+    return context_find(handle ? handle : this_thread()->context);
 }
 
 /* The body of a query about a context. */
@@ -214,7 +214,7 @@ static cudaError_t get_stream_context(CUstream handle, CUcontext *context) {
     struct stream *stream;
     cudaError_t error = stream_find(handle, &stream);
     return error ? error
-                 : ANSWER(context, stream->object.context ? stream->object.context : this_thread.context);
+                 : ANSWER(context, stream->object.context ? stream->object.context : this_thread()->context);
 }
 
 CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx) {

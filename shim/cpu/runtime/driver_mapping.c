@@ -1,5 +1,4 @@
-/* The driver's virtual memory management. Physical memory is an anonymous shared mapping, of which mremap
- * makes further views, so it needs no file descriptor and lasts as long as any view does. */
+/* The driver's virtual memory management. */
 #include "cpu/runtime/driver.h"
 
 #include "cpu/module.h"
@@ -7,14 +6,12 @@
 #include "cpu/runtime/machine.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #define GRANULARITY ((size_t)2 << 20)
-#define RESERVATION_FLAGS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
 
 struct physical_memory {
     struct object object;
-    void *base;
+    void *pages;
     size_t size;
 };
 
@@ -47,14 +44,14 @@ CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocatio
 static cudaError_t create(CUmemGenericAllocationHandle *handle, size_t size) {
     if (!handle || !is_granular(0, size))
         return cudaErrorInvalidValue;
-    if (size > machine()->total_memory)
+    if (size > machine()->memory.total)
         return cudaErrorMemoryAllocation;
     struct physical_memory *memory = object_create(OBJECT_PHYSICAL_MEMORY, sizeof *memory, NULL);
     if (!memory)
         return cudaErrorMemoryAllocation;
     memory->size = size;
-    memory->base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (memory->base == MAP_FAILED) {
+    memory->pages = os_create_pages(size);
+    if (!memory->pages) {
         object_free(&memory->object);
         return cudaErrorMemoryAllocation;
     }
@@ -71,7 +68,7 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size, const CU
 static cudaError_t release(struct physical_memory *memory) {
     if (!memory)
         return cudaErrorInvalidValue;
-    munmap(memory->base, memory->size);
+    os_close_pages(memory->pages, memory->size);
     object_free(&memory->object);
     return cudaSuccess;
 }
@@ -97,21 +94,14 @@ static void remove_range(struct allocation **tree, struct allocation *range) {
 static cudaError_t reserve(CUdeviceptr *pointer, size_t size, size_t alignment, CUdeviceptr wish) {
     if (!pointer || !is_granular(wish, size) || (alignment & (alignment - 1)))
         return cudaErrorInvalidValue;
-    alignment = alignment < GRANULARITY ? GRANULARITY : alignment;
-    char *wide = size > SIZE_MAX - alignment
-                     ? MAP_FAILED
-                     : mmap((void *)wish, size + alignment, PROT_NONE, RESERVATION_FLAGS, -1, 0);
-    if (wide == MAP_FAILED)
+    char *base = os_reserve_addresses((void *)wish, size, alignment < GRANULARITY ? GRANULARITY : alignment);
+    if (!base)
         return cudaErrorMemoryAllocation;
-    size_t skipped = -(uintptr_t)wide % alignment;
-    if (skipped)
-        munmap(wide, skipped);
-    munmap(wide + skipped + size, alignment - skipped);
-    if (!add_range(&reservations, wide + skipped, size)) {
-        munmap(wide + skipped, size);
+    if (!add_range(&reservations, base, size)) {
+        os_release_addresses(base, size);
         return cudaErrorMemoryAllocation;
     }
-    *pointer = (CUdeviceptr)(wide + skipped);
+    *pointer = (CUdeviceptr)base;
     return cudaSuccess;
 }
 
@@ -128,7 +118,7 @@ static cudaError_t unreserve(char *base, size_t size) {
     struct allocation *range = tree_find(reservations, base);
     if (!range || range->region.base != base || range->region.size != size || has_mapping(base, size))
         return cudaErrorInvalidValue;
-    munmap(base, size);
+    os_release_addresses(base, size);
     remove_range(&reservations, range);
     return cudaSuccess;
 }
@@ -155,7 +145,7 @@ static cudaError_t map(char *base, size_t size, size_t offset, const struct phys
         return cudaErrorNotSupported;
     if (!add_range(&closed_mappings, base, size))
         return cudaErrorMemoryAllocation;
-    if (mremap(memory->base, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, base) != MAP_FAILED)
+    if (os_open_view(memory->pages, base, size))
         return cudaSuccess;
     remove_range(&closed_mappings, tree_find(closed_mappings, base));
     return cudaErrorMemoryAllocation;
@@ -196,10 +186,10 @@ static void forget_mapping(struct allocation *mapping) {
 static cudaError_t unmap(char *base, size_t size) {
     if (!is_whole_mappings(base, size))
         return cudaErrorInvalidValue;
-    if (mmap(base, size, PROT_NONE, RESERVATION_FLAGS | MAP_FIXED, -1, 0) == MAP_FAILED)
-        return cudaErrorMemoryAllocation;
     for (char *next = base; next != base + size;) {
         struct allocation *mapping = find_mapping(next);
+        if (!os_close_view(next, mapping->region.size))
+            return cudaErrorMemoryAllocation;
         next += mapping->region.size;
         forget_mapping(mapping);
     }

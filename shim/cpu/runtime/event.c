@@ -1,7 +1,6 @@
 #include "cpu/runtime/capture.h"
 #include "cpu/runtime/graph.h"
-
-#include <time.h>
+#include "os/workers.h"
 
 #define EVENT_FLAGS (cudaEventBlockingSync | cudaEventDisableTiming | cudaEventInterprocess)
 
@@ -9,7 +8,7 @@ struct event {
     struct object object;
     unsigned flags;
     bool recorded;
-    struct timespec time;
+    uint64_t nanoseconds;
     unsigned long long capture; /* not 0 if its last record was captured */
     struct node_list nodes;     /* what that record stands for */
 };
@@ -57,7 +56,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 static void stamp(struct event *event) {
     event->recorded = true;
     event->capture = 0;
-    clock_gettime(CLOCK_MONOTONIC, &event->time);
+    event->nanoseconds = os_steady_nanoseconds();
 }
 
 static cudaError_t run_record_node(void *payload) {
@@ -159,8 +158,7 @@ static cudaError_t measure(float *milliseconds, const struct event *start, const
         return error;
     if (!start->recorded || !end->recorded || ((start->flags | end->flags) & cudaEventDisableTiming))
         return cudaErrorInvalidResourceHandle;
-    *milliseconds = (float)((double)(end->time.tv_sec - start->time.tv_sec) * 1e3 +
-                            (double)(end->time.tv_nsec - start->time.tv_nsec) / 1e6);
+    *milliseconds = (float)((double)(int64_t)(end->nanoseconds - start->nanoseconds) / 1e6);
     return cudaSuccess;
 }
 

@@ -83,9 +83,9 @@ def forward(name: str, need: str, work: str, prototype: Prototype, enums: set[st
 def twin(name: str, twin_name: str, prototype: Prototype) -> str:
     arguments = ", ".join(parameter for _, parameter in prototype.parameters)
     return f"""{prototype.head(twin_name)} {{
-    this_thread.default_is_per_thread = true;
+    this_thread()->default_is_per_thread = true;
     {prototype.result} status = {name}({arguments});
-    this_thread.default_is_per_thread = false;
+    this_thread()->default_is_per_thread = false;
     return status;
 }}
 """

@@ -151,9 +151,9 @@ cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, c
 static cudaError_t describe_memory(size_t *free_bytes, size_t *total) {
     size_t used = allocation_device_bytes();
     if (free_bytes)
-        *free_bytes = used < machine()->free_memory ? machine()->free_memory - used : 0;
+        *free_bytes = used < machine()->memory.available ? machine()->memory.available - used : 0;
     if (total)
-        *total = machine()->total_memory;
+        *total = machine()->memory.total;
     return cudaSuccess;
 }
 

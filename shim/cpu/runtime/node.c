@@ -6,9 +6,9 @@
 #define INVALID ((struct built){.error = cudaErrorInvalidValue})
 
 struct built node_collect(enum cudaGraphNodeType type, cudaError_t error) {
-    struct built built = {error, type, this_thread.collected};
-    this_thread.collecting = false;
-    this_thread.collected = NULL;
+    struct built built = {error, type, this_thread()->collected};
+    this_thread()->collecting = false;
+    this_thread()->collected = NULL;
     /* A stream accepts a copy of nothing; a graph does not. */
     return error || built.work ? built : INVALID;
 }

@@ -12,7 +12,7 @@ struct built {
 };
 
 /* BUILD(type, call) makes the call, whose stream must be STREAM_COLLECTOR, and gives its work. */
-#define BUILD(type, call) (this_thread.collecting = true, node_collect(type, call))
+#define BUILD(type, call) (this_thread()->collecting = true, node_collect(type, call))
 struct built node_collect(enum cudaGraphNodeType type, cudaError_t error);
 
 cudaError_t node_add(cudaGraphNode_t *added, cudaGraph_t graph, const cudaGraphNode_t *dependencies,

@@ -88,7 +88,7 @@ static enum operation_status gather_pieces(struct stage *stage) {
         if (operands[i].bytes &&
             __builtin_add_overflow(total, operands[i].batch ? operands[i].batch : 1, &total))
             return OPERATION_NO_MEMORY;
-    if (total > machine()->total_memory / sizeof *stage->pieces ||
+    if (total > machine()->memory.total / sizeof *stage->pieces ||
         !(stage->pieces = calloc(total, sizeof *stage->pieces)) ||
         !(stage->batches = calloc(total, sizeof *stage->batches)))
         return OPERATION_NO_MEMORY;
@@ -173,7 +173,7 @@ static enum operation_status run_staged(struct stage *stage) {
         return status;
     qsort(stage->pieces, stage->count, sizeof *stage->pieces, by_start);
     size_t bytes = lay_out(stage, NULL);
-    if (bytes > machine()->total_memory || !(stage->memory = malloc(bytes + ALLOCATION_ALIGNMENT)))
+    if (bytes > machine()->memory.total || !(stage->memory = malloc(bytes + ALLOCATION_ALIGNMENT)))
         return OPERATION_NO_MEMORY;
     lay_out(stage, stage->memory + -(uintptr_t)stage->memory % ALLOCATION_ALIGNMENT);
     if ((status = copy_pieces(stage, ACCESS_READ)) ||

@@ -2,31 +2,28 @@
 
 #include "cpu/runtime/context.h"
 #include "cpu/runtime/stream.h"
+#include "os/per_thread.h"
+#include "os/workers.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-_Thread_local struct thread_state this_thread;
-
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static os_lock lock = OS_LOCK_INITIALIZER;
+static os_condition changed;
 static int waiters;
 static struct deferred *deferred_jobs;
 static _Atomic cudaError_t sticky;
 static atomic_bool initialized;
-static pthread_key_t exit_key;
-static bool has_exit_key;
 
 void state_lock(void) {
-    pthread_mutex_lock(&mutex);
+    os_acquire(&lock);
 }
 
 void state_unlock(void) {
     struct deferred *job = deferred_jobs;
     deferred_jobs = NULL;
-    pthread_mutex_unlock(&mutex);
+    os_release(&lock);
     while (job) {
         struct deferred *next = job->next;
         job->run(job);
@@ -36,13 +33,13 @@ void state_unlock(void) {
 
 void state_wait(void) {
     waiters++;
-    pthread_cond_wait(&changed, &mutex);
+    os_wait(&changed, &lock);
     waiters--;
 }
 
 void state_wake(void) {
     if (waiters)
-        pthread_cond_broadcast(&changed);
+        os_wake_all(&changed);
 }
 
 void state_defer(struct deferred *deferred) {
@@ -52,7 +49,7 @@ void state_defer(struct deferred *deferred) {
 
 cudaError_t state_enter(void) {
     state_lock();
-    if (this_thread.in_callback)
+    if (this_thread()->in_callback)
         return cudaErrorNotPermitted;
     cudaError_t error = context_bind();
     return error ? error : sticky;
@@ -79,11 +76,11 @@ bool state_initialized(void) {
 }
 
 cudaError_t runtime_result(cudaError_t error) {
-    if (this_thread.in_driver)
+    if (this_thread()->in_driver)
         return error;
     state_initialize();
     if (error && error != cudaErrorNotReady)
-        this_thread.last_error = error;
+        this_thread()->last_error = error;
     return error;
 }
 
@@ -101,47 +98,44 @@ void state_clear_sticky(void) {
 }
 
 cudaError_t cudaPeekAtLastError(void) {
-    return this_thread.last_error;
+    return this_thread()->last_error;
 }
 
 cudaError_t cudaGetLastError(void) {
-    cudaError_t error = this_thread.last_error;
-    this_thread.last_error = cudaSuccess;
+    cudaError_t error = this_thread()->last_error;
+    this_thread()->last_error = cudaSuccess;
     return error;
 }
 
 unsigned long long thread_id(void) {
     static unsigned long long count;
-    if (!this_thread.id)
-        this_thread.id = ++count;
-    return this_thread.id;
+    if (!this_thread()->id)
+        this_thread()->id = ++count;
+    return this_thread()->id;
 }
 
-void thread_clean_up_at_exit(void) {
-    if (has_exit_key && !this_thread.cleans_up_at_exit)
-        this_thread.cleans_up_at_exit = pthread_setspecific(exit_key, &exit_key) == 0;
-}
-
-static void clean_up_thread(void *unused) {
-    (void)unused;
+static void clean_up_thread(void) {
     state_lock();
     stream_end_thread();
-    while (this_thread.pushed)
+    while (this_thread()->pushed)
         context_pop();
-    this_thread.cleans_up_at_exit = false;
     state_unlock();
 }
 
+struct thread_state *this_thread(void) {
+    static const struct os_per_thread variable = {sizeof(struct thread_state), clean_up_thread};
+    return os_per_thread(&variable);
+}
+
 static void resume_in_child(void) {
-    changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    changed = (os_condition){0};
     waiters = 0;
     stream_forget_other_threads();
     state_unlock();
 }
 
 __attribute__((constructor)) static void prepare_state(void) {
-    pthread_atfork(state_lock, state_unlock, resume_in_child);
-    has_exit_key = pthread_key_create(&exit_key, clean_up_thread) == 0;
+    os_on_fork(state_lock, state_unlock, resume_in_child);
 }
 
 bool array_reserve(void *array_address, size_t count, size_t element_size) {
@@ -150,7 +144,8 @@ bool array_reserve(void *array_address, size_t count, size_t element_size) {
         return true;
     void *array;
     memcpy(&array, array_address, sizeof array);
-    array = reallocarray(array, count ? 2 * count : 1, element_size);
+    array =
+        count > SIZE_MAX / 2 / element_size ? NULL : realloc(array, (count ? 2 * count : 1) * element_size);
     if (array)
         memcpy(array_address, &array, sizeof array);
     return array;
@@ -187,7 +182,7 @@ void *object_create(enum object_kind kind, size_t size, void (*destroy)(struct o
     slots[slot].object = object;
     *object = (struct object){.kind = kind,
                               .handle = (void *)((++serial << HANDLE_SLOT_BITS | slot) << HANDLE_SLOT_SHIFT),
-                              .context = destroy ? this_thread.context : NULL,
+                              .context = destroy ? this_thread()->context : NULL,
                               .destroy = destroy};
     return object;
 }

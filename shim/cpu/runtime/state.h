@@ -86,8 +86,7 @@ struct thread_state {
     int in_driver;              /* not 0 while a driver function uses cudart's to do its work */
     bool default_is_per_thread; /* inside a _ptsz or _ptds function */
     bool in_callback;
-    bool has_turn; /* it is running a stream's work */
-    bool cleans_up_at_exit;
+    bool has_turn;         /* it is running a stream's work */
     unsigned long long id; /* 0 until thread_id() is asked */
     cudaStream_t stream;   /* what cudaStreamPerThread stands for */
     CUcontext context;
@@ -95,7 +94,8 @@ struct thread_state {
     bool collecting;
     struct kept_work *collected; /* the work sent to STREAM_COLLECTOR while collecting */
 };
-extern _Thread_local struct thread_state this_thread;
+/* Needs no lock. */
+struct thread_state *this_thread(void);
 
 struct pushed_context {
     struct pushed_context *below;
@@ -103,7 +103,6 @@ struct pushed_context {
 };
 
 unsigned long long thread_id(void);
-void thread_clean_up_at_exit(void);
 
 /* Makes room for one more element in a growing array. Needs no lock. */
 bool array_reserve(void *array_address, size_t count, size_t element_size);

@@ -36,18 +36,17 @@ static cudaError_t create_stream(cudaStream_t *handle, unsigned flags, int prior
 
 cudaError_t stream_find(cudaStream_t handle, struct stream **stream) {
     if (!handle || handle == STREAM_AT_ONCE)
-        handle = this_thread.default_is_per_thread ? cudaStreamPerThread : cudaStreamLegacy;
-    if ((handle == cudaStreamPerThread || handle == cudaStreamLegacy) && !this_thread.context)
+        handle = this_thread()->default_is_per_thread ? cudaStreamPerThread : cudaStreamLegacy;
+    if ((handle == cudaStreamPerThread || handle == cudaStreamLegacy) && !this_thread()->context)
         return cudaErrorDeviceUninitialized;
     if (handle == cudaStreamPerThread) {
-        if (!object_find(this_thread.stream, OBJECT_STREAM) && create_stream(&this_thread.stream, 0, 0))
+        if (!object_find(this_thread()->stream, OBJECT_STREAM) && create_stream(&this_thread()->stream, 0, 0))
             return cudaErrorMemoryAllocation;
-        thread_clean_up_at_exit();
-        handle = this_thread.stream;
+        handle = this_thread()->stream;
     }
     if (handle == cudaStreamLegacy)
         *stream = &legacy_stream;
-    else if (handle == STREAM_COLLECTOR && this_thread.collecting)
+    else if (handle == STREAM_COLLECTOR && this_thread()->collecting)
         *stream = &collector;
     else
         *stream = object_find(handle, OBJECT_STREAM);
@@ -81,12 +80,12 @@ static bool must_wait(const struct turn *turn) {
 
 void stream_take_turn(struct stream *stream, struct turn *turn) {
     /* Work that submits work, as a log callback may, would wait for itself. */
-    if (this_thread.has_turn) {
+    if (this_thread()->has_turn) {
         turn->stream = NULL;
         return;
     }
-    this_thread.has_turn = true;
-    *turn = (struct turn){.stream = stream, .next = turns, .thread = &this_thread};
+    this_thread()->has_turn = true;
+    *turn = (struct turn){.stream = stream, .next = turns, .thread = this_thread()};
     turns = turn;
     stream->users++;
     while (must_wait(turn))
@@ -103,7 +102,7 @@ static void remove_turn(struct turn **link) {
 void stream_end_turn(struct turn *turn) {
     if (!turn->stream)
         return;
-    this_thread.has_turn = false;
+    this_thread()->has_turn = false;
     struct turn **link = &turns;
     while (*link != turn)
         link = &(*link)->next;
@@ -112,13 +111,13 @@ void stream_end_turn(struct turn *turn) {
 }
 
 void stream_await_idle(void) {
-    while (turns && !this_thread.has_turn)
+    while (turns && !this_thread()->has_turn)
         state_wait();
 }
 
 void stream_forget_other_threads(void) {
     for (struct turn **link = &turns; *link;) {
-        if ((*link)->thread == &this_thread)
+        if ((*link)->thread == this_thread())
             link = &(*link)->next;
         else
             remove_turn(link);
@@ -134,7 +133,7 @@ static cudaError_t destroy_by_handle(cudaStream_t handle) {
 }
 
 void stream_end_thread(void) {
-    destroy_by_handle(this_thread.stream);
+    destroy_by_handle(this_thread()->stream);
 }
 
 static int clamp_priority(int priority) {

@@ -10,7 +10,7 @@
 
 /* The default stream, for a call that waits for its work and so cannot be captured. */
 #define STREAM_AT_ONCE ((cudaStream_t)0x5)
-/* Work sent here is kept in this_thread.collected. This is how a call becomes a graph's node. */
+/* Work sent here is kept in this_thread()->collected. This is how a call becomes a graph's node. */
 #define STREAM_COLLECTOR ((cudaStream_t)0x6)
 
 struct node_list {

@@ -46,8 +46,8 @@ static cudaError_t keep_for_graph(struct stream *stream, struct work *work) {
     work->release = NULL;
     if (stream->capture)
         return capture_add(stream, kept);
-    work_drop(this_thread.collected);
-    this_thread.collected = kept;
+    work_drop(this_thread()->collected);
+    this_thread()->collected = kept;
     return cudaSuccess;
 }
 
@@ -85,12 +85,12 @@ struct callback {
 
 static cudaError_t run_callback(void *payload) {
     const struct callback *callback = payload;
-    this_thread.in_callback = true;
+    this_thread()->in_callback = true;
     if (callback->function)
         callback->function(callback->data);
     else
         callback->stream_function(callback->stream, cudaSuccess, callback->data);
-    this_thread.in_callback = false;
+    this_thread()->in_callback = false;
     return cudaSuccess;
 }
 

@@ -4,4 +4,4 @@ foreach(name large host lt)
   add_cpu_test(cpu_blas_${name} SOURCES test_${name}.c operands.c "${scalar}" ENVIRONMENT SHIM_CPU_THREADS=3)
 endforeach()
 add_cmocka_test(cpu_narrow_floats SOURCES test_narrow.c "${scalar}" "${PROJECT_SOURCE_DIR}/shim/cpu/half.c"
-                LIBRARIES nvidia_headers LABELS cpu)
+                LIBRARIES cudashim_os nvidia_headers LABELS cpu)

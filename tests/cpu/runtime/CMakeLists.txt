@@ -1,5 +1,6 @@
 set(module "${PROJECT_SOURCE_DIR}/shim/cpu")
-add_cmocka_test(cpu_parallel SOURCES test_parallel.c "${module}/parallel.c" "${module}/module.c" LABELS cpu)
+add_cmocka_test(cpu_parallel SOURCES test_parallel.c "${module}/parallel.c" "${module}/module.c"
+                LIBRARIES cudashim_os LABELS cpu)
 add_cmocka_test(cpu_tree SOURCES test_tree.c "${module}/runtime/tree.c" LIBRARIES nvidia_headers LABELS cpu)
 add_cpu_test(cpu_runtime_misuse SOURCES test_misuse.c)
 add_cpu_test(cpu_runtime_threads SOURCES test_threads.c workload.c ENVIRONMENT SHIM_CPU_THREADS=4)

@@ -1,19 +1,39 @@
-/* Makes the private OpenBLAS a library of plain kernels, through the linker's --wrap: it starts no thread,
- * maps no memory, prints nothing and ignores the variables meant for the program's own OpenBLAS. */
-#include "cpu/blas/workspace.h"
+/* OpenBLAS as a static archive, tamed through the linker's --wrap. It also prints nothing, and ignores the
+ * variables meant for the program's own OpenBLAS. */
+#include "cpu/blas/openblas.h"
 
+#include "os/per_thread.h"
+#include "os/processor.h"
+
+#include <stdint.h>
 #include <string.h>
+
+#define ROUTINE(routine) .routine = OPENBLAS_SYMBOL(routine),
+struct openblas openblas = {.most_threads = SIZE_MAX, OPENBLAS_ROUTINES(ROUTINE)};
+
+OS_PER_THREAD(void *, held_area)
+
+bool openblas_start(const char *function) {
+    (void)function;
+    return true;
+}
+
+void openblas_add_area(void *area) {
+    (void)area;
+}
+
+void openblas_hold_area(void *area) {
+    *held_area() = area;
+}
 
 char *__real_getenv(const char *name);
 
 /* Old releases take a CPU that they do not know for a Pentium 4. NULL leaves the choice to OpenBLAS. */
 static char *core_type(void) {
 #ifdef __x86_64__
-    __builtin_cpu_init();
-    if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
-        __builtin_cpu_supports("avx512dq"))
+    if (os_vector_level() == VECTORS_AVX512)
         return "SkylakeX";
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    if (os_vector_level() == VECTORS_AVX2)
         return __builtin_cpu_is("amd") ? "Zen" : "Haswell";
 #endif
     return NULL;
@@ -32,7 +52,7 @@ char *__wrap_getenv(const char *name) {
 /* The original maps 128 MB and retries for ever when it cannot. */
 void *__wrap_blas_memory_alloc(int position) {
     (void)position;
-    return workspace_packing_area();
+    return *held_area();
 }
 
 void __wrap_blas_memory_free(void *area) {
