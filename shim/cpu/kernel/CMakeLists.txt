@@ -17,18 +17,33 @@ target_include_directories(kernel_settings SYSTEM INTERFACE "${ZSTD_INCLUDE_DIR}
 target_compile_options(kernel_settings INTERFACE -ffp-contract=off -fno-strict-aliasing -fno-semantic-interposition)
 target_link_libraries(kernel_settings INTERFACE nvidia_headers)
 
+file(GLOB compiler_sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS compiler/*.c ir/*.c)
+if(NOT compiler_sources MATCHES "compiler/")
+  list(APPEND compiler_sources jit/no_compiler.c)
+endif()
+set_source_files_properties(interpreter/schedule.c PROPERTIES COMPILE_OPTIONS -Wno-missing-field-initializers)
 add_library(kernel_objects OBJECT
   ../../binary/fatbin.c support.c survey.c unpack.c
   api/attributes.c api/kernel.c api/launch.c api/loading.c api/module.c api/registration.c api/registry.c api/symbols.c
   grid/builtin.c grid/grid.c grid/heap.c grid/memory.c
   interpreter/meeting.c interpreter/prepare.c interpreter/rare.c interpreter/scalar.c interpreter/schedule.c
-  ir/hoist.c ir/ir.c ir/layout.c
+  ${compiler_sources}
+  jit/cache.c jit/image.c jit/question.c jit/tiers.c
   ptx/approximate.c ptx/body.c ptx/comparison.c ptx/control.c ptx/conversion.c ptx/declaration.c ptx/emit.c
   ptx/integer.c ptx/lexer.c ptx/link.c ptx/memory.c ptx/module.c ptx/real.c ptx/special.c ptx/statement.c ptx/video.c
   ptx/warp.c)
 target_link_libraries(kernel_objects PRIVATE kernel_settings)
 target_sources(cudashim_cpu PRIVATE $<TARGET_OBJECTS:kernel_objects>)
-target_link_libraries(cudashim_cpu PRIVATE "${ZSTD_ARCHIVE}" "${LZ4_ARCHIVE}")
+target_link_libraries(cudashim_cpu PRIVATE cudashim_os "${ZSTD_ARCHIVE}" "${LZ4_ARCHIVE}")
+
+# The process in which LLVM runs.
+if(NOT WIN32)
+  add_executable(cudashim_compile jit/cache.c jit/helper/link.c jit/helper/llvm.c jit/helper/main.c)
+  set_target_properties(cudashim_compile PROPERTIES OUTPUT_NAME compile RUNTIME_OUTPUT_DIRECTORY "${CUDASHIM_PRIVATE_DIR}")
+  target_link_libraries(cudashim_compile PRIVATE cudashim_os)
+  install(TARGETS cudashim_compile RUNTIME DESTINATION lib/cudashim)
+  add_dependencies(cudashim_cpu cudashim_compile)
+endif()
 
 function(add_interpreter_variant name)
   add_library(kernel_${name} OBJECT interpreter/lanes.c interpreter/run.c interpreter/transfer.c)

@@ -30,7 +30,7 @@ static cudaError_t run_job(void *payload) {
     launch.arguments = job->arguments;
     struct engine engine =
         interpreter_engine(job->kernel->steps, launch.shape[0] * launch.shape[1] * launch.shape[2]);
-    cudaError_t error = run_grid(&launch, &engine);
+    cudaError_t error = run_tiered(&job->kernel->tiers, &launch, &engine);
     if (error)
         runtime_set_sticky(error);
     return cudaSuccess;

@@ -26,8 +26,10 @@ struct module *module_create(const void *wrapper) {
 void module_release(struct module *module) {
     if (--module->references)
         return;
-    for (struct kernel *kernel = module->kernels; kernel; kernel = kernel->next)
+    for (struct kernel *kernel = module->kernels; kernel; kernel = kernel->next) {
+        tiers_free(&kernel->tiers);
         pool_empty(&kernel->pool);
+    }
     for (size_t i = 0; i < LENGTH(module->storage); i++) {
         if (module->storage[i].allocation)
             runtime_remove_region(module->storage[i].region.base);

@@ -4,7 +4,7 @@
 #define CUDASHIM_CPU_KERNEL_API_MODULE_H
 
 #include "binary/fatbin.h"
-#include "cpu/kernel/grid/grid.h"
+#include "cpu/kernel/jit/tiers.h"
 #include "cpu/kernel/ptx/module.h"
 #include "cpu/runtime/runtime.h"
 
@@ -30,6 +30,7 @@ struct kernel {
     const struct steps *steps;               /* NULL until it is translated */
     struct problem *problem;                 /* why it never will be */
     atomic_int max_dynamic_shared, carveout; /* -1 until set */
+    struct tiers tiers;
     struct pool pool;
     struct kernel *next;
 };

@@ -140,11 +140,11 @@ static void fail_assertion(struct caller *caller) {
         texts[i] = i == LINE ? NULL : fetch_string(caller, parameter(caller, i), 4096);
     struct block *block = caller->block;
     uint32_t thread = caller->thread, line = parameter(caller, LINE);
-    uint32_t(*index)[MAX_BLOCK_THREADS] = block->worker->run->thread_index;
     if (texts[CONDITION] && texts[FILE_NAME] && texts[FUNCTION])
         fprintf(stderr, "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n",
                 texts[FILE_NAME], line, texts[FUNCTION], block->index[0], block->index[1], block->index[2],
-                index[0][thread], index[1][thread], index[2][thread], texts[CONDITION]);
+                thread_coordinate(block, thread, 0), thread_coordinate(block, thread, 1),
+                thread_coordinate(block, thread, 2), texts[CONDITION]);
     fault(block, thread, cudaErrorAssert, "failed an assertion");
     for (int i = 0; i < PARAMETERS; i++)
         free(texts[i]);

@@ -3,14 +3,13 @@
 #include "cpu/module.h"
 #include "cpu/parallel.h"
 #include "cpu/runtime/runtime.h"
+#include "os/workers.h"
 
 #include <fenv.h>
-#include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum {
     STATE_ALIGNMENT = 128,
@@ -18,29 +17,33 @@ enum {
     STACK_FACTOR = 16,     /* frames here are larger than those that cudaLimitStackSize is meant for */
     PAUSES_BEFORE_ADMITTING = 64,
     MAX_SPARE_BYTES = 32 << 20,
+    THREADS_BETWEEN_REVIEWS = 2048,
+    NANOSECONDS_BETWEEN_REVIEWS = 100000,
 };
 
 /* Memory kept from one launch for the next, since fresh pages cost more than a small kernel. */
 static struct block *_Atomic spares[256];
+
+uint32_t thread_coordinate(const struct block *block, uint32_t thread, int axis) {
+    const uint32_t *shape = block->worker->run->launch->shape;
+    return axis == 0   ? thread % shape[0]
+           : axis == 1 ? thread / shape[0] % shape[1]
+                       : thread / shape[0] / shape[1];
+}
 
 void fault(struct block *block, uint32_t thread, cudaError_t error, const char *format, ...) {
     struct run *run = block->worker->run;
     cudaError_t none = cudaSuccess;
     if (!atomic_compare_exchange_strong(&run->error, &none, error))
         return;
-    int length = snprintf(run->fault, sizeof run->fault, "thread (%u, %u, %u) of block (%u, %u, %u) ",
-                          run->thread_index[0][thread], run->thread_index[1][thread],
-                          run->thread_index[2][thread], block->index[0], block->index[1], block->index[2]);
+    int length =
+        snprintf(run->fault, sizeof run->fault, "thread (%u, %u, %u) of block (%u, %u, %u) ",
+                 thread_coordinate(block, thread, 0), thread_coordinate(block, thread, 1),
+                 thread_coordinate(block, thread, 2), block->index[0], block->index[1], block->index[2]);
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(run->fault + length, sizeof run->fault - length, format, arguments);
     va_end(arguments);
-}
-
-static uint64_t nanoseconds(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * 1000000000ull + now.tv_nsec;
 }
 
 /* Programs wait for a number of cycles that they work out from the device's clock rate. */
@@ -49,7 +52,7 @@ static uint64_t cycles(void) {
     int rate = kilohertz;
     if (!rate && cuDeviceGetAttribute(&rate, CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 0) == CUDA_SUCCESS)
         kilohertz = rate;
-    return (unsigned __int128)nanoseconds(CLOCK_MONOTONIC) * larger(rate, 1) / 1000000;
+    return (unsigned __int128)os_steady_nanoseconds() * larger(rate, 1) / 1000000;
 }
 
 uint64_t special_of_block(const struct block *block, enum special which) {
@@ -73,7 +76,7 @@ uint64_t special_of_block(const struct block *block, enum special which) {
     case SPECIAL_GRID_WORKSPACE: return launch->cooperative ? (uintptr_t)run->grid_workspace : 0;
     case SPECIAL_GRID_NUMBER: return run->number;
     case SPECIAL_CLOCK: return cycles();
-    default: return nanoseconds(CLOCK_REALTIME);
+    default: return os_calendar_nanoseconds();
     }
 }
 
@@ -125,18 +128,43 @@ struct residence {
     struct block *running, *idle;
     uint32_t running_count;
     uint64_t next, end; /* the blocks that it has claimed */
+    uint64_t reviewed_at;
 };
+
+static void review(struct residence *residence, uint64_t least_nanoseconds) {
+    struct succession *succession = residence->worker.run->succession;
+    uint64_t worked = succession ? os_steady_nanoseconds() - residence->reviewed_at : 0;
+    if (worked <= least_nanoseconds)
+        return;
+    const struct engine *successor = succession->review(succession->context, worked);
+    if (successor)
+        succession->successor = successor;
+    residence->reviewed_at = os_steady_nanoseconds();
+}
+
+/* Blocks that may wait for one another must all be able to start, so they keep their engine. */
+static bool is_handing_over(const struct run *run) {
+    return run->succession && run->succession->successor && !run->launch->program->polls &&
+           !run->launch->cooperative;
+}
+
+static bool claim_blocks(struct residence *residence) {
+    struct run *run = residence->worker.run;
+    review(residence, NANOSECONDS_BETWEEN_REVIEWS);
+    if (is_handing_over(run))
+        return false;
+    uint64_t first = atomic_fetch_add_explicit(&run->next_block, run->blocks_at_a_time, memory_order_relaxed);
+    if (first >= run->block_count)
+        return false;
+    residence->next = first;
+    residence->end = smaller(first + run->blocks_at_a_time, run->block_count);
+    return true;
+}
 
 static void admit_block(struct residence *residence) {
     struct run *run = residence->worker.run;
-    if (residence->next == residence->end) {
-        uint64_t first =
-            atomic_fetch_add_explicit(&run->next_block, run->blocks_at_a_time, memory_order_relaxed);
-        if (first >= run->block_count)
-            return;
-        residence->next = first;
-        residence->end = smaller(first + run->blocks_at_a_time, run->block_count);
-    }
+    if (residence->next == residence->end && !claim_blocks(residence))
+        return;
     struct block *block = residence->idle ? residence->idle : open_block(&residence->worker);
     if (!block) {
         atomic_compare_exchange_strong(&run->error, &(cudaError_t){cudaSuccess},
@@ -148,10 +176,12 @@ static void admit_block(struct residence *residence) {
     residence->running = block;
     residence->running_count++;
     const uint32_t *grid = run->launch->grid;
-    uint64_t number = residence->next++, row = number < grid[0] ? 0 : number / grid[0];
+    uint64_t number = residence->next, row = number < grid[0] ? 0 : number / grid[0];
     block->index[0] = number - row * grid[0];
     block->index[1] = row ? row % grid[1] : 0;
     block->index[2] = row ? row / grid[1] : 0;
+    block->count = run->engine->runs_rows ? smaller(residence->end - number, grid[0] - block->index[0]) : 1;
+    residence->next += block->count;
     if (run->engine->start)
         run->engine->start(block);
 }
@@ -172,7 +202,8 @@ static void work(void *context, size_t task, int index) {
     (void)task;
     struct run *run = context;
     const struct launch *launch = run->launch;
-    struct residence residence = {.worker = {.run = run, .index = index}};
+    struct residence residence = {.worker = {.run = run, .index = index},
+                                  .reviewed_at = run->succession ? os_steady_nanoseconds() : 0};
     fenv_t hosts; /* it may flush subnormals, round otherwise or trap */
     fegetenv(&hosts);
     fesetenv(FE_DFL_ENV);
@@ -182,12 +213,15 @@ static void work(void *context, size_t task, int index) {
         if (!residence.running)
             break;
         pauses = advance_until_one_ends(&residence) ? 0 : pauses + 1;
+        if (pauses)
+            review(&residence, NANOSECONDS_BETWEEN_REVIEWS);
         bool stuck = pauses && pauses % PAUSES_BEFORE_ADMITTING == 0;
         if ((stuck || (pauses && launch->cooperative)) && residence.running_count < launch->resident_blocks)
             admit_block(&residence);
         if (stuck)
-            sched_yield();
+            os_yield();
     }
+    review(&residence, 0);
     fesetenv(&hosts);
     close_blocks(&residence.worker, residence.running);
     close_blocks(&residence.worker, residence.idle);
@@ -206,12 +240,33 @@ static void number_threads(struct run *run) {
     }
 }
 
+static void run_remaining_blocks(struct run *run, const struct engine *engine,
+                                 struct succession *succession) {
+    uint64_t remaining = run->block_count - run->next_block;
+    /* A block that waits for the one before it must not find that one queued behind others. */
+    bool may_wait = run->launch->program->polls || run->launch->cooperative;
+    uint64_t most = may_wait            ? 1
+                    : succession        ? THREADS_BETWEEN_REVIEWS / run->threads
+                    : engine->runs_rows ? 4096
+                                        : 256;
+    run->blocks_at_a_time = larger(1, smaller(remaining / (16 * (uint64_t)parallel_workers()), most));
+    run->engine = engine;
+    run->succession = succession;
+    if (!engine->runs_rows)
+        number_threads(run);
+    parallel_for(smaller(remaining, parallel_workers()), work, run);
+}
+
 cudaError_t run_grid(const struct launch *launch, const struct engine *engine) {
+    return run_grid_in_succession(launch, engine, NULL);
+}
+
+cudaError_t run_grid_in_succession(const struct launch *launch, const struct engine *engine,
+                                   struct succession *succession) {
     static _Atomic uint64_t launches;
     const struct program *program = launch->program;
     struct run run; /* not cleared: most of it is the table of threads */
     run.launch = launch;
-    run.engine = engine;
     run.threads = launch->shape[0] * launch->shape[1] * launch->shape[2];
     run.warps = (run.threads + WARP_SIZE - 1) / WARP_SIZE;
     uint64_t for_recursion =
@@ -219,16 +274,16 @@ cudaError_t run_grid(const struct launch *launch, const struct engine *engine) {
     run.stack_bytes = round_up(smaller(program->stack_bytes + for_recursion, MAX_STACK_BYTES), FRAME_SLOT);
     run.shared_bytes = round_up(program->dynamic_shared_start + launch->dynamic_shared_bytes, SHARED_GRANULE);
     run.block_count = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
-    /* A block that waits for the one before it must not find that one queued behind others. */
-    uint64_t share = program->polls ? 1 : run.block_count / (16 * parallel_workers());
-    run.blocks_at_a_time = larger(1, smaller(share, 256));
     run.number = ++launches;
     atomic_init(&run.error, cudaSuccess);
     atomic_init(&run.next_block, 0);
     strcpy(run.fault, "there was no memory for a block");
     memset(run.grid_workspace, 0, sizeof run.grid_workspace);
-    number_threads(&run);
-    parallel_for(smaller(run.block_count, parallel_workers()), work, &run);
+    run_remaining_blocks(&run, engine, succession);
+    if (!run.error && is_handing_over(&run) && run.next_block < run.block_count) {
+        succession->first_block = run.next_block;
+        run_remaining_blocks(&run, succession->successor, NULL);
+    }
     if (run.error)
         cpu_report(CPU_REPORT_KERNEL_FAULT, launch->name, "%s", run.fault);
     return run.error;

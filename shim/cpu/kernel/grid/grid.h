@@ -27,9 +27,10 @@ struct window {
 struct run { /* NOLINT(clang-analyzer-optin.performance.Padding): what workers write has its own lines */
     const struct launch *launch;
     const struct engine *engine;
+    struct succession *succession; /* NULL if the engine stays */
     uint32_t threads, warps, stack_bytes, shared_bytes;
     uint64_t block_count, blocks_at_a_time, number;
-    uint32_t thread_index[3][MAX_BLOCK_THREADS];
+    uint32_t thread_index[3][MAX_BLOCK_THREADS]; /* not for an engine that runs rows */
     _Atomic cudaError_t error;
     char fault[300];
     _Alignas(64) _Atomic uint64_t next_block;
@@ -49,6 +50,7 @@ struct worker {
 struct block {
     struct worker *worker;
     uint32_t index[3];
+    uint32_t count; /* of consecutive blocks along x, from `index` on: 1 unless the engine runs rows */
     struct window windows[SPACE_COUNT]; /* of the spaces whose addresses are offsets */
     void *state;                        /* the engine's: aligned to 128, and left over from any earlier use */
     struct block *next;
@@ -67,10 +69,26 @@ struct engine {
     /* A block pauses now and then, since it may be waiting for another. After a fault it ends. */
     enum progress (*advance)(struct block *block);
     void (*close)(struct block *block);
+    bool runs_rows; /* takes block->count blocks at once, and moves block->index[0] along */
 };
 
 /* Gives the error of the first fault, which it also reports. */
 cudaError_t run_grid(const struct launch *launch, const struct engine *engine);
+
+/* Lets another engine take over the blocks that have not started. */
+struct succession {
+    /* Any worker calls it now and then, with the time that it has worked since it last did. */
+    const struct engine *(*review)(void *context, uint64_t nanoseconds);
+    void *context;
+    const struct engine *_Atomic successor;
+    uint64_t first_block; /* of the successor, if it got any */
+};
+
+cudaError_t run_grid_in_succession(const struct launch *launch, const struct engine *engine,
+                                   struct succession *succession);
+
+/* The thread's index in its block, along one axis. */
+uint32_t thread_coordinate(const struct block *block, uint32_t thread, int axis);
 
 /* Stops the run. The text completes "thread (x, y, z) of block (x, y, z) ...". */
 void fault(struct block *block, uint32_t thread, cudaError_t error, const char *format, ...)

@@ -1,0 +1,206 @@
+/* There is no thread and no lock here. Whichever worker finds a step due claims the version and takes it. */
+#include "cpu/kernel/jit/tiers.h"
+
+#include "cpu/kernel/compiler/compiler.h"
+#include "cpu/kernel/jit/cache.h"
+#include "cpu/kernel/jit/image.h"
+#include "cpu/kernel/jit/question.h"
+#include "cpu/module.h"
+#include "os/errand.h"
+#include "os/files.h"
+#include "os/workers.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Nanoseconds in the interpreter, summed over the threads, before each step: a part of what it costs. */
+enum {
+    BEFORE_LOOKING = 500000,
+    BEFORE_LOOKING_PER_INSTRUCTION = 2000,
+    BEFORE_COMPILING = 20000000,
+    BEFORE_COMPILING_PER_INSTRUCTION = 20000,
+};
+
+enum stage { STAGE_NEW, STAGE_NOT_CACHED, STAGE_COMPILING, STAGE_CLAIMED, STAGE_COMPILED, STAGE_REFUSED };
+
+struct version_for_shape {
+    const struct program *program;
+    uint32_t shape[3];
+    _Atomic enum stage stage;
+    _Atomic uint64_t nanoseconds;
+    atomic_bool is_announced;
+    struct version_for_shape *next;
+
+    /* These belong to the thread that has claimed it, and are final from STAGE_COMPILED on. */
+    struct errand *errand;
+    _Atomic uint64_t *turn;
+    uint64_t turn_ends;
+    struct image image;
+    struct engine engine;
+    char news[320];
+};
+
+static atomic_bool llvm_is_unusable;
+
+/* Limits the helpers that run at once. A turn also ends by itself, since only its own kernel's next launch
+ * would notice that the helper has finished. */
+static bool take_turn(struct version_for_shape *version) {
+    static _Atomic uint64_t turns[8];
+    uint64_t now = os_steady_nanoseconds();
+    version->turn_ends = now + 1000000000;
+    for (size_t i = 0; i < smaller(LENGTH(turns), 1 + cpu_host()->threads / 2); i++) {
+        uint64_t ends = turns[i];
+        if (ends < now && atomic_compare_exchange_strong(&turns[i], &ends, version->turn_ends)) {
+            version->turn = &turns[i];
+            return true;
+        }
+    }
+    return false;
+}
+
+static void end_errand(struct version_for_shape *version) {
+    if (version->turn)
+        atomic_compare_exchange_strong(version->turn, &version->turn_ends, 0);
+    if (version->errand)
+        os_errand_close(version->errand);
+    version->turn = NULL;
+    version->errand = NULL;
+}
+
+static enum stage refuse(struct version_for_shape *version, const char *lead, const char *reason) {
+    snprintf(version->news, sizeof version->news, "%s%s", lead, reason);
+    return STAGE_REFUSED;
+}
+
+static enum stage adopt(struct version_for_shape *version, const char *answer, const char *origin) {
+    version->image = image_load(answer);
+    if (!version->image.code)
+        return refuse(version, "", "there is no executable memory for its code");
+    version->engine = compiled_engine(version->image.entry);
+    snprintf(version->news, sizeof version->news, "%s", origin);
+    return STAGE_COMPILED;
+}
+
+static enum stage look_in_cache(struct version_for_shape *version, struct arena *arena) {
+    struct problem problem;
+    const char *question = question_for(arena, version->program, version->shape, &problem);
+    if (!question)
+        return refuse(version, "", problem.text);
+    const char *cache_dir = cpu_host()->cache_dir;
+    const char *answer = cache_dir ? kernel_cache_get(arena, cache_dir, question) : NULL;
+    return answer ? adopt(version, answer, "from the cache") : STAGE_NOT_CACHED;
+}
+
+static enum stage start_compiling(struct version_for_shape *version, struct arena *arena, bool waits) {
+    if (llvm_is_unusable)
+        return refuse(version, "", "LLVM does not work");
+    if (!waits && !take_turn(version))
+        return STAGE_NOT_CACHED;
+    struct problem problem;
+    const char *question = question_for(arena, version->program, version->shape, &problem);
+    if (!question)
+        return refuse(version, "", problem.text);
+    const char *arguments[] = {compile_helper_path(arena), cpu_host()->llvm, cpu_host()->cache_dir, NULL};
+    int error = os_errand_start(arena, arguments, question, waits, &version->errand);
+    if (error)
+        return refuse(version, arena_format(arena, LLVM_UNUSABLE "%s could not be run: ", arguments[0]),
+                      os_error_text(arena, error));
+    return STAGE_COMPILING;
+}
+
+static enum stage collect(struct version_for_shape *version) {
+    enum errand_state state = os_errand_state(version->errand);
+    if (state == ERRAND_RUNNING || state == ERRAND_ABANDONED)
+        return state == ERRAND_RUNNING ? STAGE_COMPILING : STAGE_NOT_CACHED;
+    const char *answer = os_errand_answer(version->errand);
+    if (state == ERRAND_ANSWERED)
+        return adopt(version, answer, "just now");
+    if (!starts_with(answer, LLVM_UNUSABLE))
+        return refuse(version, "LLVM failed: ", answer);
+    llvm_is_unusable = true;
+    return refuse(version, "", answer);
+}
+
+static enum stage take_step(struct version_for_shape *version, enum stage stage, bool waits) {
+    struct arena arena = {0};
+    int cancellation = os_forbid_cancellation(), hosts_errno = errno;
+    stage = stage == STAGE_NEW          ? look_in_cache(version, &arena)
+            : stage == STAGE_NOT_CACHED ? start_compiling(version, &arena, waits)
+                                        : collect(version);
+    if (stage != STAGE_COMPILING)
+        end_errand(version);
+    arena_free(&arena);
+    os_restore_cancellation(cancellation);
+    errno = hosts_errno;
+    return stage;
+}
+
+static const struct engine *review(void *context, uint64_t nanoseconds) {
+    struct version_for_shape *version = context;
+    uint64_t spent = version->nanoseconds += nanoseconds, size = version->program->instruction_count;
+    enum stage stage = version->stage;
+    uint64_t due = stage == STAGE_NEW ? BEFORE_LOOKING + size * BEFORE_LOOKING_PER_INSTRUCTION
+                                      : BEFORE_COMPILING + size * BEFORE_COMPILING_PER_INSTRUCTION;
+    if (stage < STAGE_CLAIMED && spent >= due &&
+        atomic_compare_exchange_strong(&version->stage, &stage, STAGE_CLAIMED))
+        version->stage = stage = take_step(version, stage, false);
+    return stage == STAGE_COMPILED ? &version->engine : NULL;
+}
+
+/* Racing threads may each add one, and the newest then serves. */
+static struct version_for_shape *version_for(struct tiers *tiers, const struct launch *launch) {
+    struct version_for_shape *version = tiers->versions;
+    while (version && memcmp(version->shape, launch->shape, sizeof version->shape) != 0)
+        version = version->next;
+    if (version || !(version = calloc(1, sizeof *version)))
+        return version;
+    version->program = launch->program;
+    memcpy(version->shape, launch->shape, sizeof version->shape);
+    while (cpu_host()->kernels.timing == KERNELS_COMPILE && version->stage < STAGE_CLAIMED)
+        version->stage = take_step(version, version->stage, true);
+    version->next = tiers->versions;
+    while (!atomic_compare_exchange_weak(&tiers->versions, &version->next, version)) {
+    }
+    return version;
+}
+
+/* On the launching thread, since it may run the program's log callback. */
+static void announce(struct version_for_shape *version, const char *name, uint64_t switched_at) {
+    enum stage stage = version->stage;
+    if (stage < STAGE_COMPILED || version->is_announced || atomic_exchange(&version->is_announced, true))
+        return;
+    const uint32_t *shape = version->shape;
+    char when[64] = "";
+    if (switched_at)
+        snprintf(when, sizeof when, ", from block %llu of a launch on", (unsigned long long)switched_at);
+    if (starts_with(version->news, LLVM_UNUSABLE))
+        cpu_report(CPU_REPORT_LLVM_UNUSABLE, cpu_host()->llvm, "%s", version->news + strlen(LLVM_UNUSABLE));
+    if (stage == STAGE_COMPILED)
+        cpu_report(CPU_REPORT_KERNEL_ENGINE, name, "compiled by LLVM %d for blocks of %ux%ux%u (%s)%s",
+                   cpu_host()->llvm_major, shape[0], shape[1], shape[2], version->news, when);
+    else
+        cpu_report(CPU_REPORT_KERNEL_ENGINE, name, "stays on the interpreter: %s", version->news);
+}
+
+cudaError_t run_tiered(struct tiers *tiers, const struct launch *launch, const struct engine *interpreter) {
+    struct version_for_shape *version = cpu_host()->llvm ? version_for(tiers, launch) : NULL;
+    if (!version)
+        return run_grid(launch, interpreter);
+    enum stage stage = version->stage;
+    struct succession succession = {.review = review, .context = version};
+    cudaError_t error = stage < STAGE_COMPILED
+                            ? run_grid_in_succession(launch, interpreter, &succession)
+                            : run_grid(launch, stage == STAGE_COMPILED ? &version->engine : interpreter);
+    announce(version, launch->name, succession.first_block);
+    return error;
+}
+
+void tiers_free(struct tiers *tiers) {
+    for (struct version_for_shape *next = tiers->versions, *version; (version = next); free(version)) {
+        next = version->next;
+        end_errand(version);
+        image_free(&version->image);
+    }
+}
