@@ -21,13 +21,17 @@ import remotezip
 import requests
 import unearth
 
-from .model import ROOT, Release, releases
+from .model import LIBRARIES, ROOT, Release, releases
 
 DEPS = ROOT / ".deps"
 MOST_RANGE_REQUESTS = 60  # A wheel with more members than this is nearly all headers.
+LIBRARY_NAMES = "|".join(library.name for library in LIBRARIES)
+WINDOWS = "win_amd64"
 WANTED = {
     "include": re.compile(r"(?:^|/)include/(.*[^/])$"),
-    "lib": re.compile(r"(?:^|/)lib/(lib(?:cudart|cublas|cublasLt|cudnn|curand)\.so\.[\d.]+)$"),
+    "lib": re.compile(rf"(?:^|/)lib/(lib(?:{LIBRARY_NAMES})\.so\.[\d.]+)$"),
+    # cuda.lib stands for the driver, which is in no package.
+    "windows": re.compile(rf"/((?:{LIBRARY_NAMES})64_\d+\.dll|cuda\.lib)$"),
 }
 
 
@@ -37,15 +41,16 @@ def _pip(*arguments: str, check: bool) -> str:
 
 
 @functools.cache
-def _finder() -> unearth.PackageFinder:
+def _finder(windows: bool) -> unearth.PackageFinder:
     """Asks the index that pip is set up to use."""
     indexes = re.findall(r"\.index-url='(.*)'", _pip("config", "list", check=False))
-    return unearth.PackageFinder(index_urls=indexes[-1:])
+    target = unearth.TargetPython(platforms=[WINDOWS]) if windows else None
+    return unearth.PackageFinder(index_urls=indexes[-1:], target_python=target)
 
 
-def _open_wheel(package: str, session: requests.Session, scratch: Path) -> zipfile.ZipFile:
+def _open_wheel(package: str, windows: bool, session: requests.Session, scratch: Path) -> zipfile.ZipFile:
     try:
-        if match := _finder().find_best_match(package).best:
+        if match := _finder(windows).find_best_match(package).best:
             url = match.link.url_without_fragment
             remote: zipfile.ZipFile = remotezip.RemoteZip(url, session=session, timeout=120)
             if len(remote.namelist()) <= MOST_RANGE_REQUESTS:
@@ -54,7 +59,8 @@ def _open_wheel(package: str, session: requests.Session, scratch: Path) -> zipfi
     except (remotezip.RemoteZipError, zipfile.BadZipFile, OSError):
         pass  # No range requests, or an index that only pip knows how to reach.
     directory = Path(tempfile.mkdtemp(dir=scratch))
-    _pip("download", "--quiet", "--no-deps", "--only-binary=:all:", "-d", str(directory), package, check=True)
+    options = ["--quiet", "--no-deps", "--only-binary=:all:", *["--platform", WINDOWS] * windows]
+    _pip("download", *options, "-d", str(directory), package, check=True)
     return zipfile.ZipFile(next(directory.glob("*.whl")))
 
 
@@ -70,7 +76,7 @@ def _destination(member: str, kind: str, directory: Path) -> Path | None:
 def _from_pip(release: Release, kind: str, directory: Path, scratch: Path) -> None:
     session = requests.Session()  # One connection for a request per header.
     for package in release.packages:
-        with _open_wheel(package, session, scratch) as wheel:
+        with _open_wheel(package, kind == "windows", session, scratch) as wheel:
             for member in wheel.namelist():
                 if path := _destination(member, kind, directory):
                     with wheel.open(member) as source, path.open("wb") as target:

@@ -11,7 +11,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from .fetch import fetch_all
-from .model import LIBRARIES, STUBS, Library, Release, Table, releases, rows, split_twin, table_path
+from .model import (
+    LIBRARIES,
+    STUBS,
+    Library,
+    Release,
+    Table,
+    earlier,
+    exports_path,
+    load_exports,
+    releases,
+    split_twin,
+    table_path,
+)
 from .read_headers import read_headers
 
 # cuDNN's headers need some CUDA beside them, and CUDA 10 is described by its differences from the oldest 11.
@@ -19,12 +31,16 @@ CUDA_FOR_CUDNN = "cuda-11.8"
 BASE_OF_CUDA_10 = "cuda-11.7"
 
 
+def _read(library: Library, release: Release, headers: dict[str, Path], windows: bool = False) -> Table:
+    directories = [headers[release.name]] + [headers[CUDA_FOR_CUDNN]] * (release.family == "cudnn")
+    return read_headers(library, release.version, directories, windows)
+
+
 def _declared(library: Library, sources: list[Release], headers: dict[str, Path]) -> Table:
     """The newest declaration of everything, with the first release that had each function."""
     merged = Table()
     for release in sources:
-        directories = [headers[release.name]] + [headers[CUDA_FOR_CUDNN]] * (release.family == "cudnn")
-        table = read_headers(library, release.version, directories)
+        table = _read(library, release, headers)
         for name, function in table.functions.items():
             merged.functions[name] = replace(function, since=merged.functions.get(name, function).since)
         merged.records |= table.records
@@ -43,11 +59,15 @@ def _drop_unreachable_types(table: Table) -> None:
     table.enums = {name: constants for name, constants in table.enums.items() if name in reached}
 
 
-def _earlier(first: str, second: str) -> str:
-    return min(first, second, key=lambda version: [int(part) for part in version.split(".")])
+def _windows_differences(table: Table, on_windows: Table, exported: dict[str, str]) -> Table:
+    return Table(
+        undeclared={name: since for name, since in exported.items() if not table.exports(name)},
+        records={n: r for n, r in on_windows.records.items() if table.records.get(n, r) != r},
+    )
 
 
-def make_table(library: Library, generation: str, headers: dict[str, Path]) -> str:
+def make_tables(library: Library, generation: str, headers: dict[str, Path]) -> dict[Path, str]:
+    """A generation's table, and its differences on Windows if it has any."""
     with_headers = [release for release in releases() if release.name in headers]
     sources = [release for release in with_headers if release.generation_in(library) == generation]
     declared = _declared(library, sources or [r for r in with_headers if r.name == BASE_OF_CUDA_10], headers)
@@ -57,21 +77,22 @@ def make_table(library: Library, generation: str, headers: dict[str, Path]) -> s
             differences = STUBS / "cuda10" / f"{library.name}-{newer}.tsv"
             if newer >= generation and differences.exists():
                 declared.apply(differences)
+    exported = load_exports(exports_path(library, generation))
     if library.name == "driver":
-        exported = {name: function.since for name, function in declared.functions.items()}
-        exported = {row[0]: row[1] for row in rows(STUBS / "exports" / "driver.tsv")} | exported
-    else:
-        exported = {row[0]: row[1] for row in rows(STUBS / "exports" / f"{library.name}-{generation}.tsv")}
+        exported |= {name: function.since for name, function in declared.functions.items()}
 
     table = Table(records=declared.records, enums=declared.enums)
     for name, since in exported.items():
         function = declared.functions.get(name) or declared.functions.get(split_twin(name)[0])
         if function:
-            table.functions[name] = replace(function, since=_earlier(since, function.since))
+            table.functions[name] = replace(function, since=earlier(since, function.since))
         else:
             table.undeclared[name] = since
     _drop_unreachable_types(table)
-    return table.text()
+    on_windows = _read(library, sources[-1], headers, windows=True) if sources else Table()
+    windows = _windows_differences(table, on_windows, load_exports(exports_path(library, generation, True)))
+    texts = {table_path(library, generation): table.text()}
+    return texts | ({table_path(library, generation, True): windows.text()} if windows != Table() else {})
 
 
 def main() -> None:
@@ -86,17 +107,18 @@ def main() -> None:
         print(f"Leaving out {release.name}: it needs micromamba, which is not installed")
     headers = fetch_all([release for release in wanted if release not in skipped], "include")
     with ProcessPoolExecutor() as pool:
-        texts = {
-            table_path(library, generation): pool.submit(make_table, library, generation, headers)
+        jobs = [
+            pool.submit(make_tables, library, generation, headers)
             for library in LIBRARIES
             for generation in library.generations
             if all(release.generation_in(library) != generation for release in skipped)
-        }
-    stale = [path for path, text in texts.items() if not path.exists() or path.read_text() != text.result()]
+        ]
+    texts = {path: text for job in jobs for path, text in job.result().items()}
+    stale = [path for path, text in texts.items() if not path.exists() or path.read_text() != text]
     if check and stale:
         sys.exit(f"Out of date: {', '.join(path.name for path in stale)}. Run tools.abi.make_tables.")
     for path in stale:
-        path.write_text(texts[path].result())
+        path.write_text(texts[path])
     print(f"{len(texts) - len(stale)} tables are current, {len(stale)} rewritten")
 
 

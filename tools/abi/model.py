@@ -167,14 +167,32 @@ class Table:
         return "\n".join(lines) + "\n"
 
 
-def table_path(library: Library, generation: str) -> Path:
-    return STUBS / "abi" / f"{library.name}-{generation}.tsv"
+def exports_path(library: Library, generation: str, windows: bool = False) -> Path:
+    """Windows' list has only the names that Linux's lacks."""
+    name = library.name if library.name == "driver" else f"{library.name}-{generation}"
+    return STUBS / "exports" / ("windows" if windows else "") / f"{name}.tsv"
 
 
-def load_tables(library: Library) -> dict[str, Table]:
+def load_exports(path: Path) -> dict[str, str]:
+    """Each name, with the first release known to have it."""
+    return {name: since for name, since in rows(path)} if path.exists() else {}
+
+
+def earlier(first: str, second: str) -> str:
+    return min(first, second, key=lambda version: [int(part) for part in version.split(".")])
+
+
+def table_path(library: Library, generation: str, windows: bool = False) -> Path:
+    """Windows' table has only what differs: further exports, and structs with a `long`."""
+    return STUBS / "abi" / f"{library.name}-{generation}{'-windows' * windows}.tsv"
+
+
+def load_tables(library: Library, windows: bool = False) -> dict[str, Table]:
     tables = {generation: Table() for generation in library.generations}
     for generation, table in tables.items():
         table.apply(table_path(library, generation))
+        if windows and table_path(library, generation, windows).exists():
+            table.apply(table_path(library, generation, windows))
     return tables
 
 

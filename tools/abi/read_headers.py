@@ -23,6 +23,8 @@ struct __half { unsigned short x; };
 struct __nv_bfloat16 { unsigned short x; };
 """
 GL_STAND_IN = "typedef unsigned GLuint; typedef unsigned GLenum;"
+WINDOWS_HEADERS = ("limits", "math", "stdio", "stdlib", "string", "windows")
+LIBC_STAND_IN = "#include <stddef.h>\n#define UINT_MAX 0xffffffffU\ntypedef struct _IO_FILE FILE;"
 
 # What nvcc's generated code calls. Its own declarations compile only inside that code.
 NVCC_ENTRY_POINTS = """
@@ -80,7 +82,7 @@ def _compiler_headers() -> str:
     return subprocess.check_output(["cc", "-print-file-name=include"], text=True).strip()
 
 
-def _parse(source: str, directories: list[Path]) -> TranslationUnit:
+def _parse(source: str, directories: list[Path], windows: bool) -> TranslationUnit:
     arguments = ["-xc++", "-std=c++17", "-nostdinc++", "-w", "-isystem", _compiler_headers(), "-I/stand-in"]
     # The C++ half of the runtime declares no export.
     arguments += ["-D__CUDA_RUNTIME_H__", "-include", "stdlib.h", *(f"-I{path}" for path in directories)]
@@ -89,6 +91,14 @@ def _parse(source: str, directories: list[Path]) -> TranslationUnit:
     )
     files = [("unit.cpp", PRELUDE + runtime + source), ("/stand-in/GL/gl.h", GL_STAND_IN)]
     files += [(f"/stand-in/{name}", "") for name in ("cstdint", "cstddef")]
+    if windows:
+        arguments += [
+            "--target=x86_64-w64-mingw32",
+            "-ffreestanding",
+            "-DWGL_NV_gpu_affinity",
+            "-DHGPUNV=void*",
+        ]
+        files += [(f"/stand-in/{name}.h", LIBC_STAND_IN) for name in WINDOWS_HEADERS]
     unit = Index.create().parse("unit.cpp", arguments, files, TranslationUnit.PARSE_SKIP_FUNCTION_BODIES)
     errors = [str(d) for d in unit.diagnostics if d.severity >= Diagnostic.Error]
     if errors:
@@ -135,10 +145,11 @@ def _spell(original: Type, table: Table) -> str:
     if kind.kind == TypeKind.FUNCTIONPROTO:
         return f"fn({','.join(_spell(argument, table) for argument in kind.argument_types())})"
     if kind.kind == TypeKind.ENUM:
-        constants = kind.get_declaration().get_children()
-        table.enums[_name(kind)] = {
-            c.spelling: c.enum_value for c in constants if c.kind == CursorKind.ENUM_CONSTANT_DECL
-        }
+        if _name(kind) not in table.enums:
+            constants = kind.get_declaration().get_children()
+            table.enums[_name(kind)] = {
+                c.spelling: c.enum_value for c in constants if c.kind == CursorKind.ENUM_CONSTANT_DECL
+            }
         return f"enum {_name(kind)}"
     if kind.kind == TypeKind.RECORD:
         name = _name(kind)
@@ -154,13 +165,13 @@ def _spell(original: Type, table: Table) -> str:
     return f"{letter}{kind.get_size() * 8}"
 
 
-def read_headers(library: Library, version: str, directories: list[Path]) -> Table:
+def read_headers(library: Library, version: str, directories: list[Path], windows: bool = False) -> Table:
     """What one release declares for one library. The release's own directory comes first."""
     table = Table()
     for header, source in UNITS[library.name]:
         if not (directories[0] / header).exists():
             continue
-        for cursor in _c_functions(_parse(source, directories).cursor):
+        for cursor in _c_functions(_parse(source, directories, windows).cursor):
             if (
                 re.match(NAME_PATTERNS[library.name], cursor.spelling)
                 and cursor.spelling not in table.functions
