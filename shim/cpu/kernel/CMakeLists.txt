@@ -15,7 +15,7 @@ add_library(kernel_settings INTERFACE)
 target_include_directories(kernel_settings INTERFACE "${PROJECT_SOURCE_DIR}/shim")
 target_include_directories(kernel_settings SYSTEM INTERFACE "${ZSTD_INCLUDE_DIR}" "${LZ4_INCLUDE_DIR}")
 target_compile_options(kernel_settings INTERFACE -ffp-contract=off -fno-strict-aliasing -fno-semantic-interposition)
-target_link_libraries(kernel_settings INTERFACE nvidia_headers)
+target_link_libraries(kernel_settings INTERFACE cudashim_os nvidia_headers)
 
 file(GLOB compiler_sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS compiler/*.c ir/*.c)
 if(NOT compiler_sources MATCHES "compiler/")

@@ -1,5 +1,7 @@
 #include "cpu/kernel/support.h"
 
+#include "os/per_thread.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,22 +13,22 @@ struct attempt {
     struct attempt *outer;
 };
 
-static _Thread_local struct attempt *innermost;
+OS_PER_THREAD(struct attempt *, innermost)
 
 bool attempt(void (*stage)(void *context), void *context, struct problem *problem) {
-    struct attempt this = {.problem = problem, .outer = innermost};
-    innermost = &this;
+    struct attempt this = {.problem = problem, .outer = *innermost()};
+    *innermost() = &this;
     if (setjmp(this.escape)) {
-        innermost = this.outer;
+        *innermost() = this.outer;
         return false;
     }
     stage(context);
-    innermost = this.outer;
+    *innermost() = this.outer;
     return true;
 }
 
 void give_up(enum problem_kind kind, const char *format, ...) {
-    struct problem *problem = innermost->problem;
+    struct problem *problem = (*innermost())->problem;
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(problem->text, sizeof problem->text, format, arguments);
@@ -35,7 +37,7 @@ void give_up(enum problem_kind kind, const char *format, ...) {
         if (*at < ' ' || *at > '~')
             *at = ' ';
     problem->kind = kind;
-    longjmp(innermost->escape, 1);
+    longjmp((*innermost())->escape, 1);
 }
 
 struct allocation {

@@ -3,6 +3,8 @@
 #ifndef CUDASHIM_CPU_KERNEL_SUPPORT_H
 #define CUDASHIM_CPU_KERNEL_SUPPORT_H
 
+#include "base/text.h"
+
 #include <setjmp.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -21,7 +23,7 @@ struct problem {
 bool attempt(void (*stage)(void *context), void *context, struct problem *problem);
 
 /* Ends this thread's innermost attempt. */
-_Noreturn void give_up(enum problem_kind kind, const char *format, ...) __attribute__((format(printf, 2, 3)));
+_Noreturn void give_up(enum problem_kind kind, const char *format, ...) PRINTF_LIKE(2);
 
 struct pool {
     struct allocation *newest;

@@ -2,14 +2,14 @@
  * the kernels of containers without PTX come last, since the linked machine code repeats them. */
 #include "cpu/kernel/survey.h"
 
+#include "binary/elf_format.h"
 #include "cpu/kernel/ptx/module.h"
 #include "cpu/kernel/unpack.h"
 
-#include <elf.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { CUBIN_SYMBOL_IS_KERNEL = 0x10 };
+enum { SECTION_OF_SYMBOLS = 2, SYMBOL_OF_FUNCTION = 2, CUBIN_SYMBOL_IS_KERNEL = 0x10 };
 
 struct surveyor {
     struct kernel_survey *survey;
@@ -77,7 +77,7 @@ static void count_symbols(struct surveyor *s, struct fatbin_range cubin, Elf64_S
     for (uint64_t i = 0; i < symbols.sh_size / sizeof(Elf64_Sym); i++) {
         Elf64_Sym symbol;
         read_at(cubin, symbols.sh_offset, i, &symbol, sizeof symbol);
-        if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || !(symbol.st_other & CUBIN_SYMBOL_IS_KERNEL) ||
+        if ((symbol.st_info & 0xf) != SYMBOL_OF_FUNCTION || !(symbol.st_other & CUBIN_SYMBOL_IS_KERNEL) ||
             !symbol.st_shndx)
             continue;
         read_at(cubin, names, symbol.st_name, &(char){0}, 1);
@@ -107,7 +107,7 @@ static void survey_machine_code(void *context) {
     for (unsigned i = 0; i < header.e_shnum; i++) {
         Elf64_Shdr section, names;
         read_at(cubin, header.e_shoff, i, &section, sizeof section);
-        if (section.sh_type == SHT_SYMTAB) {
+        if (section.sh_type == SECTION_OF_SYMBOLS) {
             read_at(cubin, header.e_shoff, section.sh_link, &names, sizeof names);
             count_symbols(s, cubin, section, names.sh_offset);
             return;

@@ -3,6 +3,7 @@
 
 #include "cpu/kernel/interpreter/interpreter.h"
 #include "cpu/module.h"
+#include "os/per_thread.h"
 
 #include <cuda_runtime_api.h>
 #include <stdlib.h>
@@ -219,27 +220,32 @@ CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned gridDimX, unsigned gri
 }
 
 /* <<<>>> pushes its configuration before it evaluates the arguments, which may launch kernels themselves. */
-static _Thread_local struct configuration {
+struct configuration {
     dim3 grid, block;
     size_t shared;
     cudaStream_t stream;
-} configurations[16];
-static _Thread_local unsigned configuration_count;
+};
+struct configurations {
+    struct configuration items[16];
+    unsigned count;
+};
+OS_PER_THREAD(struct configurations, configurations_of_thread)
 
 unsigned __cudaPushCallConfiguration(dim3 gridDim, dim3 blockDim, size_t sharedMem, cudaStream_t stream) {
+    struct configurations *pushed = configurations_of_thread();
     /* An exception in an argument leaves one behind, so the oldest gives way. */
-    configurations[configuration_count++ % LENGTH(configurations)] =
+    pushed->items[pushed->count++ % LENGTH(pushed->items)] =
         (struct configuration){gridDim, blockDim, sharedMem, stream};
     return cudaSuccess;
 }
 
 cudaError_t __cudaPopCallConfiguration(dim3 *gridDim, dim3 *blockDim, size_t *sharedMem, void *stream) {
-    if (!configuration_count)
+    struct configurations *pushed = configurations_of_thread();
+    if (!pushed->count)
         return runtime_result(cudaErrorMissingConfiguration);
     if (!gridDim || !blockDim || !sharedMem || !stream)
         return runtime_result(cudaErrorInvalidValue);
-    const struct configuration *configuration =
-        &configurations[--configuration_count % LENGTH(configurations)];
+    const struct configuration *configuration = &pushed->items[--pushed->count % LENGTH(pushed->items)];
     *gridDim = configuration->grid;
     *blockDim = configuration->block;
     *sharedMem = configuration->shared;

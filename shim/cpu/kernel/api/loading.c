@@ -1,16 +1,14 @@
 /* Modules and libraries that the program loads itself. With one device, the two are the same thing. */
 #include "cpu/kernel/api/module.h"
 
+#include "binary/elf_format.h"
 #include "cpu/kernel/unpack.h"
+#include "os/files.h"
 
 #include <cuda_runtime_api.h>
-#include <elf.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define UNKNOWN_SIZE SIZE_MAX
 
@@ -93,21 +91,17 @@ static cudaError_t load(void *result, struct image image, struct options options
 static cudaError_t load_file(void *result, const char *path, struct options options) {
     if (!path)
         return cudaErrorInvalidValue;
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
-        return cudaErrorFileNotFound;
-    struct stat status;
+    struct file file;
+    if (os_open(path, &file) != 0)
+        return os_exists(path) ? cudaErrorInvalidKernelImage : cudaErrorFileNotFound;
+    size_t size = file.info.size;
     char *bytes = NULL;
-    size_t size = 0;
     cudaError_t error = cudaErrorInvalidKernelImage;
-    if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_size <= 4ll * MAX_PTX_BYTES) {
-        bytes = calloc(status.st_size + 1, 1);
-        for (ssize_t got; bytes && (got = read(file, bytes + size, status.st_size - size)) > 0;)
-            size += got;
-        error = bytes ? load(result, (struct image){.bytes = bytes, .size = size}, options)
-                      : cudaErrorMemoryAllocation;
-    }
-    close(file);
+    if (size <= 4ull * MAX_PTX_BYTES && !(bytes = calloc(size + 1, 1)))
+        error = cudaErrorMemoryAllocation;
+    else if (bytes && os_read_at(&file, 0, bytes, size))
+        error = load(result, (struct image){.bytes = bytes, .size = size}, options);
+    os_close(&file);
     free(bytes);
     return error;
 }

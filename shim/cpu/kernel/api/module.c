@@ -16,7 +16,7 @@ struct module *module_create(const void *wrapper) {
     struct module *module = malloc(sizeof *module);
     if (!module)
         return NULL;
-    *module = (struct module){.wrapper = wrapper, .references = 1, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    *module = (struct module){.wrapper = wrapper, .references = 1, .mutex = OS_LOCK_INITIALIZER};
     if (module_attempt(module, publish, module, NULL) == cudaSuccess)
         return module;
     free(module);
@@ -63,9 +63,9 @@ cudaError_t report_problem(const struct problem *problem, const char *subject) {
 
 cudaError_t module_attempt(struct module *module, void (*stage)(void *), void *context, const char *subject) {
     struct problem problem;
-    pthread_mutex_lock(&module->mutex);
+    os_acquire(&module->mutex);
     bool done = attempt(stage, context, &problem);
-    pthread_mutex_unlock(&module->mutex);
+    os_release(&module->mutex);
     return done ? cudaSuccess : report_problem(&problem, subject);
 }
 

@@ -7,8 +7,7 @@
 #include "cpu/kernel/jit/tiers.h"
 #include "cpu/kernel/ptx/module.h"
 #include "cpu/runtime/runtime.h"
-
-#include <pthread.h>
+#include "os/threads.h"
 
 /* The program names things by addresses: of its own functions and variables, or of ours as handles. */
 enum handle_kind { HANDLE_MODULE, HANDLE_KERNEL, HANDLE_VARIABLE };
@@ -51,7 +50,7 @@ struct module {
     const void *wrapper; /* NULL if the program loaded it. First, as in cudart's handle. */
     atomic_size_t references;
     struct handle *handles; /* under the registry's lock; the rest is under the mutex */
-    pthread_mutex_t mutex;
+    os_lock mutex;
     struct pool pool;
     struct ptx_module ptx;
     bool indexed, initialised;

@@ -3,20 +3,20 @@
 
 #include <stdlib.h>
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static os_lock mutex = OS_LOCK_INITIALIZER;
 static struct handle *first_buckets[256], **buckets = first_buckets;
 static size_t bucket_count = LENGTH(first_buckets), handle_count;
 
 static void lock(void) {
-    pthread_mutex_lock(&mutex);
+    os_acquire(&mutex);
 }
 
 static void unlock(void) {
-    pthread_mutex_unlock(&mutex);
+    os_release(&mutex);
 }
 
 __attribute__((constructor)) static void survive_forks(void) {
-    pthread_atfork(lock, unlock, unlock);
+    os_on_fork(lock, unlock, unlock);
 }
 
 static struct handle **bucket_of(const void *address) {

@@ -1,6 +1,8 @@
 /* printf, assert, malloc and free for kernels. Every byte that they read is checked like a load. */
 #include "cpu/kernel/grid/grid.h"
 
+#include "base/text.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -79,7 +81,7 @@ static int read_width(struct caller *caller, const char **at) {
 
 /* Prints the conversion that starts at `start`, and gives its end. The host's printf sees only a checked
  * form. */
-static const char *print_conversion(struct caller *caller, FILE *out, const char *start) {
+static const char *print_conversion(struct caller *caller, struct text *out, const char *start) {
     const char *at = start + 1;
     int flags = strspn(at, "-+ #0");
     at += flags;
@@ -91,22 +93,22 @@ static const char *print_conversion(struct caller *caller, FILE *out, const char
     const char *size = !is_integer ? "" : longer ? "ll" : shorter > 1 ? "hh" : shorter ? "h" : "";
     snprintf(form, sizeof form, "%%%.*s*.*%s%c", (int)smaller(flags, 16), start + 1, size, letter);
     if (is_integer && longer) {
-        fprintf(out, form, width, precision, (long long)next_argument(caller, 8));
+        text_format(out, form, width, precision, (long long)next_argument(caller, 8));
     } else if (is_integer || letter == 'c') {
-        fprintf(out, form, width, precision, (int)next_argument(caller, 4));
+        text_format(out, form, width, precision, (int)next_argument(caller, 4));
     } else if (letter && strchr("aAeEfFgG", letter)) {
         double number;
         memcpy(&number, &(uint64_t){next_argument(caller, 8)}, sizeof number);
-        fprintf(out, form, width, precision, number);
+        text_format(out, form, width, precision, number);
     } else if (letter == 'p') {
-        fprintf(out, form, width, precision, (void *)(uintptr_t)next_argument(caller, 8));
+        text_format(out, form, width, precision, (void *)(uintptr_t)next_argument(caller, 8));
     } else if (letter == 's') {
         char *text =
             fetch_string(caller, next_argument(caller, 8), precision < 0 ? SIZE_MAX : (size_t)precision);
-        fprintf(out, form, width, precision, text ? text : "");
+        text_format(out, form, width, precision, text ? text : "");
         free(text);
     } else {
-        fwrite(start, 1, letter == '%' ? 1 : at - start, out);
+        text_add_bytes(out, start, letter == '%' ? 1 : at - start);
     }
     return at;
 }
@@ -116,19 +118,18 @@ static int print(struct caller *caller) {
     enum { FORMAT = 1, ARGUMENTS };
     if (!parameter(caller, FORMAT))
         return -1;
-    char *format = fetch_string(caller, parameter(caller, FORMAT), SIZE_MAX), *text = NULL;
-    size_t length = 0;
-    FILE *out = format ? open_memstream(&text, &length) : NULL;
+    char *format = fetch_string(caller, parameter(caller, FORMAT), SIZE_MAX);
+    struct text out = {0};
     caller->next_argument = parameter(caller, ARGUMENTS);
-    for (const char *at = format; out && *at;)
+    for (const char *at = format; at && *at;)
         if (*at == '%')
-            at = print_conversion(caller, out, at);
+            at = print_conversion(caller, &out, at);
         else
-            fputc(*at++, out);
-    bool whole = out && fclose(out) == 0 && text && !has_faulted(caller->block);
+            text_add_bytes(&out, at++, 1);
+    bool whole = format && !out.failed && !has_faulted(caller->block);
     if (whole)
-        fwrite(text, 1, length, stdout);
-    free(text);
+        fwrite(text_string(&out), 1, out.length, stdout);
+    text_free(&out);
     free(format);
     return whole ? caller->arguments_taken : -2;
 }

@@ -91,8 +91,7 @@ cudaError_t run_grid_in_succession(const struct launch *launch, const struct eng
 uint32_t thread_coordinate(const struct block *block, uint32_t thread, int axis);
 
 /* Stops the run. The text completes "thread (x, y, z) of block (x, y, z) ...". */
-void fault(struct block *block, uint32_t thread, cudaError_t error, const char *format, ...)
-    __attribute__((format(printf, 4, 5)));
+void fault(struct block *block, uint32_t thread, cudaError_t error, const char *format, ...) PRINTF_LIKE(4);
 
 static inline bool has_faulted(const struct block *block) {
     return atomic_load_explicit(&block->worker->run->error, memory_order_relaxed) != cudaSuccess;

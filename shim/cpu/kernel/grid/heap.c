@@ -3,8 +3,8 @@
 #include "cpu/kernel/grid/grid.h"
 
 #include "cpu/runtime/runtime.h"
+#include "os/threads.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,7 +17,7 @@ struct record {
     uint32_t granules; /* as asked for; 0 unless an allocation starts here */
 };
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static os_lock mutex = OS_LOCK_INITIALIZER;
 static struct heap {
     char *memory;
     struct record *records;
@@ -68,14 +68,14 @@ static void *take(uint64_t granules) {
 }
 
 void *heap_allocate(uint64_t bytes) {
-    pthread_mutex_lock(&mutex);
+    os_acquire(&mutex);
     void *memory = prepare() ? take(bytes ? (bytes - 1) / GRANULE + 1 : 1) : NULL;
-    pthread_mutex_unlock(&mutex);
+    os_release(&mutex);
     return memory;
 }
 
 bool heap_release(uint64_t address) {
-    pthread_mutex_lock(&mutex);
+    os_acquire(&mutex);
     uint64_t offset = address - (uintptr_t)heap.memory, start = offset / GRANULE;
     uint32_t granules =
         heap.memory && offset % GRANULE == 0 && start < heap.used ? heap.records[start].granules : 0;
@@ -89,6 +89,6 @@ bool heap_release(uint64_t address) {
         heap.used = 1;
         memset(heap.first_free, 0, sizeof heap.first_free);
     }
-    pthread_mutex_unlock(&mutex);
+    os_release(&mutex);
     return granules;
 }
