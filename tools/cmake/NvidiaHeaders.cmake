@@ -11,7 +11,13 @@ get_filename_component(nvcc_bin "${NVCC}" DIRECTORY)
 foreach(prefix "$ENV{CUDA_HOME}" "$ENV{CUDA_PATH}" "$ENV{CUDNN_PATH}" "${nvcc_bin}/.." "$ENV{CONDA_PREFIX}" /usr/local/cuda /opt/cuda)
   if(prefix AND NOT prefix STREQUAL "/..")
     get_filename_component(prefix "${prefix}" ABSOLUTE)
-    list(APPEND places "${prefix}/include" "${prefix}/targets/x86_64-linux/include")
+    # A directory that NVIDIA shares with this machine's libraries would bring their headers into another target.
+    if(NOT CMAKE_CROSSCOMPILING OR NOT (EXISTS "${prefix}/include/stdio.h" OR EXISTS "${prefix}/conda-meta"))
+      list(APPEND places "${prefix}/include")
+    endif()
+    foreach(target x86_64 sbsa aarch64)
+      list(APPEND places "${prefix}/targets/${target}-linux/include")
+    endforeach()
   endif()
 endforeach()
 
@@ -54,10 +60,10 @@ message(STATUS "NVIDIA's headers: ${NVIDIA_HEADER_DIRS}")
 add_library(nvidia_headers INTERFACE)
 target_include_directories(nvidia_headers SYSTEM INTERFACE ${NVIDIA_HEADER_DIRS})
 
-# The tests' kernels are held to CUDA 13's code.
+# The tests' kernels are held to CUDA 13's code, and nvcc builds for this machine.
 if(NVCC)
   execute_process(COMMAND "${NVCC}" --version OUTPUT_VARIABLE nvcc_version)
-  if(NOT nvcc_version MATCHES "release 13\\.")
+  if(CMAKE_CROSSCOMPILING OR NOT nvcc_version MATCHES "release 13\\.")
     set(NVCC "")
   endif()
 endif()
