@@ -1,12 +1,13 @@
 # The conformance suite: programs that make the same calls on any backend, held to recordings of a real GPU.
-add_library(conformance STATIC conformance.c)
+add_library(conformance STATIC conformance.c isolation_${CUDASHIM_OS}.c)
 target_include_directories(conformance PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(conformance PUBLIC Threads::Threads m)
 
 add_executable(conformance_self_test self_test.c)
 target_link_libraries(conformance_self_test PRIVATE conformance)
 add_test(NAME conformance_self_test
-         COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/self_test.sh" $<TARGET_FILE:conformance_self_test> self_test.txt)
+         COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/self_test.sh" self_test.txt ${CMAKE_CROSSCOMPILING_EMULATOR}
+                 $<TARGET_FILE:conformance_self_test>)
 
 set(CUDASHIM_NVIDIA_LIBRARIES /usr/local/cuda/lib64 CACHE PATH "NVIDIA's libraries, for making recordings")
 add_custom_target(conformance_recorders)

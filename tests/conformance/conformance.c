@@ -2,17 +2,17 @@
  * They are an integer, `#hash`, or `~norm,sum,sum` with `#hash` of the places of any non-finite values. */
 #include "conformance.h"
 
+#include "isolation.h"
+
 #include <math.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #define MAX_CASES 65536
+#define MAX_RECORDING_BYTES (4 << 20)
 #define HASH_START 0x811c9dc5u
 
 /* Shared with isolated children. */
@@ -38,6 +38,10 @@ __attribute__((format(printf, 1, 2))) static void fail(const char *format, ...) 
     fputc('\n', stderr);
     va_end(arguments);
     tally->failures++;
+}
+
+static const char *file_name(const char *path) {
+    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 }
 
 static uint32_t hash_bytes(uint32_t hash, const void *data, size_t size) {
@@ -126,7 +130,7 @@ static void observe(const char *file, int line, const char *what, const char *ac
         snprintf(wanted, sizeof wanted, "%.*s", (int)length, expected);
         expected += length + (expected[length] == ' ');
         if (strcmp(actual, wanted) != 0 && !checksums_agree(actual, wanted, slack))
-            fail("%s:%d: %s is %s, recorded %s", basename(file), line, what, actual,
+            fail("%s:%d: %s is %s, recorded %s", file_name(file), line, what, actual,
                  length ? wanted : "nothing");
     }
 }
@@ -192,43 +196,50 @@ void observe_reals(const char *file, int line, const char *what, const void *dat
 
 void require_success(const char *file, int line, const char *what, long long status) {
     if (status) {
-        fail("%s:%d: %s gave %lld", basename(file), line, what, status);
+        fail("%s:%d: %s gave %lld", file_name(file), line, what, status);
         exit(EXIT_FAILURE);
     }
+}
+
+static void (*isolated_cases)(void);
+
+static void run_isolated_cases(void) {
+    isolated_cases();
+    end_case();
 }
 
 void conformance_isolate(void (*cases)(void)) {
     end_case();
     *case_name = '\0';
     fflush(NULL);
-    pid_t child = fork();
-    if (child == 0) {
-        cases();
-        end_case();
-        exit(EXIT_SUCCESS);
-    }
-    int status = -1;
-    if (child < 0 || waitpid(child, &status, 0) != child || status != 0)
-        fail("an isolated process ended with wait status %d", status);
+    isolated_cases = cases;
+    int status = isolation_run(run_isolated_cases);
+    if (status != 0)
+        fail("an isolated process ended with status %d", status);
 }
 
 static bool load_recording(const char *path) {
+    static char text[MAX_RECORDING_BYTES];
     FILE *file = fopen(path, "r");
     if (!file)
         return false;
-    char *line = NULL;
-    size_t capacity = 0;
-    while (recorded_count < MAX_CASES && getline(&line, &capacity, file) > 0) {
-        if (!strchr(line, '\t'))
-            continue;
-        line[strcspn(line, "\n")] = '\0';
-        recorded[recorded_count++] = line;
-        line = NULL;
-    }
-    free(line);
-    bool whole = feof(file);
+    bool whole = fread(text, 1, sizeof text - 1, file) < sizeof text - 1 && !ferror(file);
     fclose(file);
-    return whole;
+    char *line = strtok(text, "\n");
+    for (; line && recorded_count < MAX_CASES; line = strtok(NULL, "\n"))
+        if (strchr(line, '\t'))
+            recorded[recorded_count++] = line;
+    return whole && !line;
+}
+
+/* Every process appends to it, and unbuffered, so that what came before a crash is kept. */
+static bool open_output(const char *path) {
+    if (!isolation_was_restarted()) {
+        FILE *file = fopen(path, "w");
+        if (!file || fputs("# Written by --record; do not edit.", file) == EOF || fclose(file) != 0)
+            return false;
+    }
+    return (output = fopen(path, "a")) && setvbuf(output, NULL, _IONBF, 0) == 0;
 }
 
 static void check_all_ran(void) {
@@ -247,21 +258,16 @@ int main(int argc, char **argv) {
         fprintf(stderr, "usage: %s [--record] FILE\n", argv[0]);
         return 2;
     }
-    tally = mmap(NULL, sizeof *tally, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (tally == MAP_FAILED || (records ? !(output = fopen(argv[2], "w")) : !load_recording(argv[1]))) {
+    tally = isolation_share(sizeof *tally);
+    if (!tally || !(records ? open_output(argv[2]) : load_recording(argv[1]))) {
         perror(argv[argc - 1]);
         return 2;
-    }
-    if (output) {
-        /* What came before a crash is kept. */
-        setvbuf(output, NULL, _IONBF, 0);
-        fputs("# Written by --record; do not edit.", output);
     }
     conformance_run();
     end_case();
     if (output && (fputc('\n', output) == EOF || ferror(output)))
         fail("the recording could not be written");
     check_all_ran();
-    printf("%s: %d observations, %d failures\n", basename(argv[0]), tally->observations, tally->failures);
+    printf("%s: %d observations, %d failures\n", file_name(argv[0]), tally->observations, tally->failures);
     return tally->failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -18,7 +18,7 @@ void conformance_run(void);
 void conformance_case(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Runs cases in a child process, for those that may crash or leave a sticky error.
- * A GPU does not survive a fork, so the parent must not have used CUDA yet. */
+ * A GPU does not survive a fork, so these come before any use of CUDA and any other case. */
 void conformance_isolate(void (*cases)(void));
 
 /* Draw only once in a statement: compilers differ in the order of arguments and operands. */

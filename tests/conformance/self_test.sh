@@ -1,12 +1,14 @@
 #!/bin/sh
-# Usage: self_test.sh PROGRAM RECORDING
+# Usage: self_test.sh RECORDING [EMULATOR...] PROGRAM
 set -eu
-"$1" --record "$2"
+recording=$1
+shift
+"$@" --record "$recording"
 for harmless in none rounding f16 bf16; do
-    FAULT=$harmless "$1" "$2"
+    FAULT=$harmless "$@" "$recording"
 done
 for fault in isolated exit integer bytes fewer more unrecorded missing order value nan; do
     status=0
-    FAULT=$fault "$1" "$2" || status=$?
+    FAULT=$fault "$@" "$recording" || status=$?
     [ $status = 1 ] || { echo "the fault '$fault' gave status $status"; exit 1; }
 done

@@ -28,4 +28,4 @@ foreach(name level1 level2 level3 gemm factorisation legacy xt xt_settings helpe
 endforeach()
 
 # Not a matter of conformance, but it goes through the same table of functions.
-add_cpu_test(cpu_blas_bounds SOURCES test_bounds.c LIBRARIES blas_cases ENVIRONMENT SHIM_CPU_THREADS=1)
+add_cpu_test(cpu_blas_bounds SOURCES test_bounds.c LIBRARIES blas_cases cudashim_os ENVIRONMENT SHIM_CPU_THREADS=1)

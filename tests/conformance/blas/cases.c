@@ -3,7 +3,6 @@
 #include "conformance/blas/trial.h"
 #include "cpu/blas/gemm_types.h"
 
-#include <regex.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
@@ -97,22 +96,21 @@ struct change {
  */
 static const struct edge {
     const char *label;
-    const char *not_for; /* a regular expression for the functions whose answer on a GPU is a race or such an
-                            accident */
+    const char *not_for; /* parts of the names of the functions whose answer on a GPU is an accident */
     struct change changes[4];
 } edges[] = {
-    {"no-handle", "gemv.*Batched", {SET_FOR(handle, without_handle, true)}},
-    {"device-scalars", "Grouped|spmm", {SET_FOR(handle, device_scalars, true)}},
+    {"no-handle", "gemvBatched gemvStrided", {SET_FOR(handle, without_handle, true)}},
+    {"device-scalars", "Grouped spmm", {SET_FOR(handle, device_scalars, true)}},
     {"alpha=0", NULL, {FILL(alpha, FILL_ZERO)}},
     {"alpha=0,nan",
-     "[Rr]ot|[bp]mv|symv|hemv|rk|r2k|(sy|he|tr|sp)[ms]m|[^d]Batched|Grouped",
+     "Rot rot bmv pmv symv hemv rk r2k symm hemm trmm trsm spmm mBatched vBatched Grouped",
      {FILL(alpha, FILL_ZERO), FILL(a, FILL_NAN), FILL(x, FILL_NAN)}},
-    {"alpha=0,beta=1", "[Rr]ot", {FILL(beta, FILL_ONE), FILL(alpha, FILL_ZERO)}},
-    {"beta=0", "[Rr]ot", {FILL(beta, FILL_ZERO), FILL(c, FILL_NAN), FILL(y, FILL_NAN)}},
+    {"alpha=0,beta=1", "Rot rot", {FILL(beta, FILL_ONE), FILL(alpha, FILL_ZERO)}},
+    {"beta=0", "Rot rot", {FILL(beta, FILL_ZERO), FILL(c, FILL_NAN), FILL(y, FILL_NAN)}},
     {"device-beta=0",
-     "[Rr]ot|Grouped|spmm",
+     "Rot rot Grouped spmm",
      {FILL(beta, FILL_ZERO), FILL(c, FILL_NAN), FILL(y, FILL_NAN), SET_FOR(handle, device_scalars, true)}},
-    {"zero-a", "s[vm]|getr[si]|matinv|gels", {FILL(a, FILL_ZERO)}},
+    {"zero-a", "sv sm getrs getri matinv gels", {FILL(a, FILL_ZERO)}},
     {"zero-b", NULL, {FILL(b, FILL_ZERO)}},
     {"ties", NULL, {FILL(result, FILL_NUMBERS), FILL(x, FILL_ONE)}},
     {"nan-x", NULL, {FILL(result, FILL_NUMBERS), FILL(x, FILL_NAN)}},
@@ -121,18 +119,18 @@ static const struct edge {
     {"reversed-a", NULL, {SET(a.stride, -ITEM_ELEMENTS)}},
     {"m=0", NULL, {SET(m, 0)}},
     {"n=0", NULL, {SET(n, 0)}},
-    {"k=0", "Xt|rk3m", {SET(k, 0)}},
+    {"k=0", "Xt rk3m", {SET(k, 0)}},
     {"batch=0", "getrs", {SET(batch, 0)}},
-    {"m<0", "gemv|Xt", {SET(m, -1)}},
-    {"n<0", "gemv|Xt", {SET(n, -1)}},
+    {"m<0", "gemv Xt", {SET(m, -1)}},
+    {"n<0", "gemv Xt", {SET(n, -1)}},
     {"k<0", "Xt", {SET(k, -1)}},
     {"kl<0", NULL, {SET(kl, -1)}},
     {"ku<0", NULL, {SET(ku, -1)}},
-    {"batch<0", "gemv|getrs|BatchedEx", {SET(batch, -1)}},
+    {"batch<0", "gemv getrs BatchedEx", {SET(batch, -1)}},
     {"wide", NULL, {SET(m, 2), SET(n, 5)}},
-    {"incx=0", "[Ss]wap|[Rr]ot|gemv", {SET(x.ld, 0)}},
+    {"incx=0", "Swap swap Rot rot gemv", {SET(x.ld, 0)}},
     {"incx<0", NULL, {SET(x.ld, -2)}},
-    {"incy=0", "xpy|opy|[Ss]wap|[Rr]ot|gemv", {SET(y.ld, 0)}},
+    {"incy=0", "xpy opy Swap swap Rot rot gemv", {SET(y.ld, 0)}},
     {"empty,lda=0", NULL, {SET(a.ld, 0), SET(m, 0), SET(n, 0), SET(k, 0)}},
     {"empty,ldb=0", NULL, {SET(b.ld, 0), SET(m, 0), SET(n, 0), SET(k, 0)}},
     {"empty,ldc=0", NULL, {SET(c.ld, 0), SET(m, 0), SET(n, 0), SET(k, 0)}},
@@ -149,12 +147,12 @@ static const struct edge {
     {"unlike-y", NULL, {SET(y.type, CUDA_R_64F)}},
 };
 
-static bool matches(const char *pattern, const char *name) {
-    regex_t compiled;
-    REQUIRE(regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB));
-    bool found = regexec(&compiled, name, 0, NULL, 0) == 0;
-    regfree(&compiled);
-    return found;
+static bool contains_any(const char *name, const char *parts) {
+    char part[32];
+    for (int length; sscanf(parts, "%31s%n", part, &length) == 1; parts += length)
+        if (strstr(name, part))
+            return true;
+    return false;
 }
 
 static void apply(struct problem *p, struct change change) {
@@ -170,7 +168,7 @@ static void apply(struct problem *p, struct change change) {
 /* An edge concerns the functions that take its first field. */
 static void observe_edges(const struct function *f) {
     for (const struct edge *edge = edges; edge < edges + COUNT(edges); edge++) {
-        if (!takes(f, edge->changes[0].field) || (edge->not_for && matches(edge->not_for, f->name)))
+        if (!takes(f, edge->changes[0].field) || (edge->not_for && contains_any(f->name, edge->not_for)))
             continue;
         struct problem p = plain_problem(f);
         for (size_t i = 0; i < COUNT(edge->changes) && edge->changes[i].field; i++)

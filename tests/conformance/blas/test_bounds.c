@@ -1,12 +1,12 @@
 /* Whatever the arguments, a function refuses them or stays inside the memory that it was given. */
 #include "conformance/blas/problem.h"
 #include "cpu/blas/scalar.h"
-#include "support/unit.h"
+#include "cpu/process.h"
+#include "os/memory.h"
 
 #include <cublas_v2.h>
 #include <cuda_runtime_api.h>
 #include <string.h>
-#include <sys/mman.h>
 
 enum { ROOM = 1 << 18, GUARD = 1 << 16, ARRAYS = 5 };
 
@@ -15,15 +15,14 @@ static char *room, **items;
 
 static int pick(int least, int most) {
     static uint64_t state;
-    state = state * 6364136223846793005u + 1442695040888963407u;
-    return least + (int)((state >> 33) % (most - least + 1));
+    return least + (int)(next_random(&state) % (most - least + 1));
 }
 
 /* The program's own memory, which has no slack after it, between two guards. */
 static int set_up(void **state) {
     (void)state;
-    room = (char *)mmap(NULL, ROOM + 2 * GUARD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + GUARD;
-    return mprotect(room, ROOM, PROT_READ | PROT_WRITE) ||
+    room = (char *)os_reserve_addresses(NULL, ROOM + 2 * GUARD, GUARD) + GUARD;
+    return !os_open_view(os_create_pages(ROOM), room, ROOM) ||
            cudaHostRegister(room, ROOM, cudaHostRegisterDefault) ||
            cudaMalloc((void **)&items, sizeof(void *[ARRAYS][4])) || cublasCreate(&handle);
 }

@@ -1,14 +1,18 @@
 /* cuBLAS as a guest in a process: forks, threads, memory limits, exit, graphs, wrong pointers and logs. */
 #include "cpu/blas/operands.h"
+#include "cpu/process.h"
 
 #include <cublasLt.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* A sanitizer and an emulator need address space of their own. */
+#if !defined _WIN32 && !defined CUDASHIM_SANITIZED && !defined CUDASHIM_EMULATED
+#define CAN_LIMIT_MEMORY
 #include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#endif
 
 enum { ORDER = 160, WRONG_ANSWER = 100 };
 
@@ -35,23 +39,11 @@ static int square_status(cublasHandle_t own, struct square s, double value) {
     return status;
 }
 
-static int status_of_child(int (*child)(size_t), size_t argument) {
-    fflush(NULL);
-    pid_t pid = fork();
-    if (pid == 0) {
-        alarm(60);
-        _exit(child(argument));
-    }
-    int status;
-    assert_int_equal(waitpid(pid, &status, 0), pid);
-    assert_true(WIFEXITED(status));
-    return WEXITSTATUS(status);
-}
-
 static int square_once(size_t value) {
     return square_status(handle, new_square(), (double)value);
 }
 
+#ifdef CAN_LIMIT_MEMORY
 /* Fails while only `room` bytes of address space are free, or not; then must work once the limit is lifted.
  */
 static int square_within(size_t room) {
@@ -69,18 +61,12 @@ static int square_within(size_t room) {
 /* It comes first, while the process has no workspace to hand down. */
 static void a_memory_limit_gives_an_error_or_fewer_threads(void **state) {
     (void)state;
-#if defined(__has_feature)
-#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-    skip();
-#endif
-#elif defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-    skip();
-#endif
     for (size_t megabytes = 0; megabytes <= 20; megabytes += 5)
         assert_int_equal(status_of_child(square_within, megabytes << 20), CUBLAS_STATUS_ALLOC_FAILED);
     for (size_t megabytes = 40; megabytes <= 100; megabytes += 15)
         assert_ok(status_of_child(square_within, megabytes << 20));
 }
+#endif
 
 static void *square_often(void *result) {
     cublasHandle_t own;
@@ -88,15 +74,15 @@ static void *square_often(void *result) {
     struct square s = new_square();
     int *status = result, value = *status;
     *status = !s.c || cublasCreate(&own) || cudaStreamCreate(&stream) || cublasSetStream(own, stream);
-    for (int round = 0; round < 10 && !*status; round++)
+    for (int round = 0; round < 2 && !*status; round++)
         *status = square_status(round % 2 ? own : handle, s, value + round);
     *status = *status || cublasDestroy(own) || cudaStreamDestroy(stream) || cudaFree(s.a);
     return NULL;
 }
 
-static void sixteen_threads_then_a_forked_child(void **state) {
+static void more_threads_than_openblas_has_room_for(void **state) {
     (void)state;
-    pthread_t threads[16];
+    pthread_t threads[64];
     int results[COUNT(threads)];
     assert_ok(square_once(1));
     for (size_t i = 0; i < COUNT(threads); i++) {
@@ -107,6 +93,11 @@ static void sixteen_threads_then_a_forked_child(void **state) {
         assert_ok(pthread_join(threads[i], NULL));
         assert_ok(results[i]);
     }
+}
+
+static void a_forked_child_multiplies(void **state) {
+    (void)state;
+    skip_without_fork();
     assert_ok(status_of_child(square_once, 5));
 }
 
@@ -187,15 +178,16 @@ static void keep_message(int level, const char *function, const char *message) {
 
 static void assert_first_line(FILE *file, const char *wanted) {
     char line[256];
+    assert_non_null(file);
     rewind(file);
     assert_non_null(fgets(line, sizeof line, file));
+    assert_ok(fclose(file));
     assert_string_equal(line, wanted);
 }
 
 static void the_log_names_calls_and_errors(void **state) {
     (void)state;
-    char path[] = "/tmp/cudashim-log-XXXXXX";
-    FILE *file = fdopen(mkstemp(path), "r");
+    const char *path = "blas.log";
     cublasLogCallback callback = NULL;
     assert_ok(cublasSetLoggerCallback(keep_line) || cublasGetLoggerCallback(&callback));
     assert_true(callback == keep_line);
@@ -205,28 +197,32 @@ static void the_log_names_calls_and_errors(void **state) {
     assert_ok(cublasLoggerConfigure(0, 0, 0, NULL));
     assert_ok(cublasSscal(handle, 0, NULL, NULL, 1));
     assert_string_equal(logged, "SGEMM: parameter number 8 had an illegal value\n");
-    assert_first_line(file, "cublasSscal_v2: called\n");
-    assert_ok(fclose(file) || unlink(path));
+    assert_first_line(fopen(path, "r"), "cublasSscal_v2: called\n");
 }
 
 static void the_lt_log_obeys_its_level(void **state) {
     (void)state;
-    char path[] = "/tmp/cudashim-log-XXXXXX";
-    FILE *named = fdopen(mkstemp(path), "r"), *given = tmpfile();
+    const char *path = "lt.log";
+    FILE *given = fopen("given.log", "w+");
     assert_int_equal(cublasLtLoggerSetLevel(6), CUBLAS_STATUS_INVALID_VALUE);
     assert_ok(cublasLtLoggerSetLevel(1) || cublasLtLoggerSetCallback(keep_message) ||
               cublasLtLoggerOpenFile(path));
     cublasLtCreate(NULL);
-    assert_first_line(named, "cublasLtCreate: the handle's pointer is NULL\n");
+    assert_first_line(fopen(path, "r"), "cublasLtCreate: the handle's pointer is NULL\n");
+#ifdef _WIN32
+    assert_int_equal(cublasLtLoggerSetFile(given), CUBLAS_STATUS_NOT_SUPPORTED);
+    cublasLtHeuristicsCacheGetCapacity(NULL);
+#else
     assert_ok(cublasLtLoggerSetFile(given));
     cublasLtHeuristicsCacheGetCapacity(NULL);
+    assert_ok(cublasLtLoggerSetFile(NULL));
     assert_first_line(given, "cublasLtHeuristicsCacheGetCapacity: the result's pointer is NULL\n");
+#endif
     assert_ok(cublasLtLoggerSetMask(2));
     cublasLtCreate(NULL);
     assert_ok(cublasLtLoggerSetMask(1) || cublasLtLoggerForceDisable());
     cublasLtCreate(NULL);
     assert_string_equal(logged, "1 cublasLtHeuristicsCacheGetCapacity: the result's pointer is NULL");
-    assert_ok(fclose(named) || fclose(given) || unlink(path));
 }
 
 /* A GPU strays from the manual here, so the recordings cannot hold these. */
@@ -267,8 +263,11 @@ __attribute__((destructor)) static void multiply_at_exit(void) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+#ifdef CAN_LIMIT_MEMORY
         cmocka_unit_test(a_memory_limit_gives_an_error_or_fewer_threads),
-        cmocka_unit_test(sixteen_threads_then_a_forked_child),
+#endif
+        cmocka_unit_test(more_threads_than_openblas_has_room_for),
+        cmocka_unit_test(a_forked_child_multiplies),
         cmocka_unit_test(a_graph_keeps_host_scalars_and_rereads_device_ones),
         cmocka_unit_test(wrong_pointers_and_sizes_are_refused),
         cmocka_unit_test(the_legacy_version_is_the_headers),

@@ -57,8 +57,13 @@ static void a_replayed_dropout_draws_a_new_mask(void **state) {
 }
 
 static size_t heap_in_use(void) {
+#ifdef __GLIBC__
     struct mallinfo2 heap = mallinfo2();
     return heap.uordblks + heap.hblkhd;
+#else
+    skip();
+    return 0;
+#endif
 }
 
 /* The scratch of the last call is kept, so the growth of the heap shows its size. */

@@ -1,5 +1,5 @@
 /* The conformance suite holds the sequences to a GPU's. These are the properties that it cannot check. */
-#include "support/unit.h"
+#include "cpu/process.h"
 
 #include <cuda_runtime_api.h>
 #include <curand.h>
@@ -23,12 +23,13 @@ static curandGenerator_t seeded(curandRngType_t type) {
 
 static void one_call_gives_what_many_give(void **state) {
     (void)state;
-    unsigned seed = 1;
+    uint64_t seed = 1;
     for (size_t i = 0; i < COUNT(types); i++) {
         curandGenerator_t whole = seeded(types[i]), split = seeded(types[i]);
         assert_int_equal(curandGenerateUniformDouble(whole, values, VALUES), 0);
         for (size_t done = 0, count; done < VALUES; done += count) {
-            count = rand_r(&seed) % (1 << rand_r(&seed) % 17);
+            count = 1 << next_random(&seed) % 17;
+            count = next_random(&seed) % count;
             count = count < VALUES - done ? count : VALUES - done;
             assert_int_equal(curandGenerateUniformDouble(split, others + done, count), 0);
         }

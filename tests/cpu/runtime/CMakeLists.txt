@@ -2,13 +2,13 @@ set(module "${PROJECT_SOURCE_DIR}/shim/cpu")
 add_cmocka_test(cpu_parallel SOURCES test_parallel.c "${module}/parallel.c" "${module}/module.c"
                 LIBRARIES cudashim_os LABELS cpu)
 add_cmocka_test(cpu_tree SOURCES test_tree.c "${module}/runtime/tree.c" LIBRARIES nvidia_headers LABELS cpu)
-add_cpu_test(cpu_runtime_misuse SOURCES test_misuse.c)
+add_cpu_test(cpu_runtime_misuse SOURCES test_misuse.c LIBRARIES cudashim_os)
 add_cpu_test(cpu_runtime_threads SOURCES test_threads.c workload.c ENVIRONMENT SHIM_CPU_THREADS=4)
 # It plays the core, so it links straight to the module.
 add_cmocka_test(cpu_staging SOURCES test_staging.c fake_gpu.c LIBRARIES cudashim_cpu nvidia_headers LABELS cpu)
 
-# A sanitizer brings its own malloc, and needs more address space than any limit allows.
-if(NOT CUDASHIM_SANITIZE)
+# It replaces glibc's malloc, as a sanitizer does, and limits the address space, which an emulator shares.
+if(NOT CUDASHIM_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   add_cpu_test(cpu_runtime_resources SOURCES test_resources.c workload.c ENVIRONMENT SHIM_CPU_THREADS=4)
 endif()
 

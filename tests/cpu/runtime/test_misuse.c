@@ -1,12 +1,12 @@
 /* What a GPU's libraries cannot be asked, because they crash on it or word the answer in their own way. */
-#include "support.h"
+#include "cpu/process.h"
+#include "os/memory.h"
 
 #include <cublas_v2.h>
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 static void refuses_stale_and_invented_handles(void **state) {
     (void)state;
@@ -38,11 +38,12 @@ static void refuses_stale_and_invented_handles(void **state) {
 
 static void refuses_unmapped_host_memory_and_overflow(void **state) {
     (void)state;
-    size_t page = getpagesize();
+    size_t page = 64 << 10;
     void *device;
     assert_success(cudaMalloc(&device, 2 * page));
-    char *host = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    assert_success(munmap(host + page, page));
+    char *host = os_reserve_addresses(NULL, 2 * page, page);
+    assert_true(os_open_view(os_create_pages(page), host, page));
+    os_release_addresses(host + page, page);
     assert_success(cudaMemcpy(device, host, page, cudaMemcpyHostToDevice));
     assert_int_equal(cudaMemcpy(device, host, page + 1, cudaMemcpyHostToDevice), cudaErrorInvalidValue);
     assert_int_equal(cudaMemcpy(host + page, device, 1, cudaMemcpyDefault), cudaErrorInvalidValue);

@@ -1,4 +1,4 @@
-#include "support.h"
+#include "cpu/process.h"
 
 #include "cpu/module.h"
 #include "cpu/parallel.h"
@@ -51,13 +51,22 @@ struct meeting {
     atomic_int arrived, failures;
 };
 
+static bool has_right_signals(int worker) {
+#ifdef _WIN32
+    (void)worker;
+    return true;
+#else
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    return sigismember(&blocked, SIGINT) == (worker != 0);
+#endif
+}
+
 /* Returns only if every thread of the pool runs a task at the same time. */
 static void meet(void *context, size_t index, int worker) {
     (void)index;
     struct meeting *meeting = context;
-    sigset_t blocked;
-    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-    meeting->failures += sigismember(&blocked, SIGINT) != (worker != 0) || !runs_each_once(7);
+    meeting->failures += !has_right_signals(worker) || !runs_each_once(7);
     for (meeting->arrived++; meeting->arrived < THREADS;)
         sched_yield();
 }
@@ -76,10 +85,16 @@ static void wakes_every_worker_with_signals_blocked(void **state) {
     }
 }
 
+static int meet_in_child(size_t unused) {
+    (void)unused;
+    return !all_threads_meet();
+}
+
 static void starts_new_workers_in_a_forked_child(void **state) {
     (void)state;
+    skip_without_fork();
     assert_true(all_threads_meet());
-    assert_in_child(all_threads_meet);
+    assert_success(status_of_child(meet_in_child, 0));
 }
 
 int main(void) {

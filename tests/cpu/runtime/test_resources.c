@@ -1,5 +1,5 @@
 /* Memory: none is lost, and running out of it is an error and no worse. */
-#include "support.h"
+#include "cpu/process.h"
 #include "workload.h"
 
 #include <cublas_v2.h>
@@ -53,17 +53,16 @@ static size_t address_space_bytes(void) {
     return strtoull(text, NULL, 10) * getpagesize();
 }
 
-static size_t headroom;
-
 /* It runs before the parent has any thread or workspace that the child could reuse. */
-static bool ends_cleanly_under_a_limit(void) {
+static int run_under_a_limit(size_t headroom) {
     rlim_t limit = address_space_bytes() + headroom;
     if (setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}) != 0)
-        return false;
+        return 1;
     void *pointer;
     enum outcome outcome = run_workload(300);
-    return (outcome == OUTCOME_RIGHT || (outcome == OUTCOME_NO_MEMORY && headroom < 256 << 20)) &&
-           cudaMalloc(&pointer, limit) == cudaErrorMemoryAllocation;
+    bool clean = (outcome == OUTCOME_RIGHT || (outcome == OUTCOME_NO_MEMORY && headroom < 256 << 20)) &&
+                 cudaMalloc(&pointer, limit) == cudaErrorMemoryAllocation;
+    return !clean;
 }
 
 static void a_tight_address_space_gives_allocation_errors(void **state) {
@@ -71,8 +70,8 @@ static void a_tight_address_space_gives_allocation_errors(void **state) {
     assert_success(cudaFree(NULL));
     assert_success(cublasGetProperty(MAJOR_VERSION, &(int){0}));
     assert_success(curandGetVersion(&(int){0}));
-    for (headroom = 256 << 10; headroom <= 512 << 20; headroom *= 2)
-        assert_in_child(ends_cleanly_under_a_limit);
+    for (size_t headroom = 256 << 10; headroom <= 512 << 20; headroom *= 2)
+        assert_success(status_of_child(run_under_a_limit, headroom));
 }
 
 static void any_one_allocation_may_fail(void **state) {
@@ -99,10 +98,10 @@ static void memory_is_flat_over_a_million_rounds(void **state) {
     (void)state;
     void *live[64] = {0};
     size_t warm = 0;
-    unsigned seed = 1;
+    uint64_t seed = 1;
     for (int round = 0; round < 1000000; round++) {
-        void **slot = &live[rand_r(&seed) % COUNT(live)];
-        size_t size = 1 + rand_r(&seed) % 4096;
+        void **slot = &live[next_random(&seed) % COUNT(live)];
+        size_t size = 1 + next_random(&seed) % 4096;
         assert_success(cudaFree(*slot));
         assert_success(round % 2 ? cudaMalloc(slot, size) : cudaMallocAsync(slot, size, NULL));
         if (round == 10000)

@@ -1,6 +1,6 @@
 /* The `mixed` backend: libraries on the CPU, with their operands on a GPU. */
+#include "cpu/process.h"
 #include "fake_gpu.h"
-#include "support.h"
 
 #include "cpu/host.h"
 

@@ -1,4 +1,4 @@
-#include "support.h"
+#include "cpu/process.h"
 #include "workload.h"
 
 #include <cuda_runtime_api.h>
@@ -78,21 +78,22 @@ static void separate_streams_do_overlap(void **state) {
 
 static void *inherited;
 
-static bool child_works(void) {
+static int work_in_child(size_t order) {
     char byte = 0;
-    return cudaMemcpy(&byte, inherited, 1, cudaMemcpyDeviceToHost) == cudaSuccess && byte == 42 &&
-           run_workload(200) == OUTCOME_RIGHT && cudaDeviceReset() == cudaSuccess;
+    return cudaMemcpy(&byte, inherited, 1, cudaMemcpyDeviceToHost) || byte != 42 ||
+           run_workload((int)order) != OUTCOME_RIGHT || cudaDeviceReset();
 }
 
 static void fork_while_work_runs(void) {
     while (!arrived)
         usleep(100);
-    assert_in_child(child_works);
+    assert_success(status_of_child(work_in_child, 200));
     arrived++;
 }
 
 static void a_child_does_not_wait_for_its_parents_threads(void **state) {
     (void)state;
+    skip_without_fork();
     assert_success(cudaMalloc(&inherited, 1));
     assert_success(cudaMemset(inherited, 42, 1));
     assert_int_equal(run_workload(200), OUTCOME_RIGHT);

@@ -1,4 +1,4 @@
-#include "support.h"
+#include "cpu/process.h"
 
 #include "cpu/runtime/allocation.h"
 
@@ -18,19 +18,19 @@ static void agrees_with_a_plain_array(void **state) {
     enum { SLOTS = 200 };
     struct allocation *root = NULL;
     size_t sizes[SLOTS + 1] = {0};
-    unsigned seed = 1;
+    uint64_t seed = 1;
     for (int i = 0; i < 50000; i++) {
-        size_t slot = rand_r(&seed) % SLOTS;
+        size_t slot = next_random(&seed) % SLOTS;
         if (sizes[slot]) {
             tree_remove(&root, &ranges[slot]);
             sizes[slot] = 0;
         } else {
-            sizes[slot] = 1 + rand_r(&seed) % STRIDE;
+            sizes[slot] = 1 + next_random(&seed) % STRIDE;
             ranges[slot].region = (struct region){.base = address_of(slot, 0), .size = sizes[slot]};
             tree_insert(&root, &ranges[slot]);
         }
-        slot = rand_r(&seed) % SLOTS;
-        size_t offset = rand_r(&seed) % STRIDE, length = 1 + rand_r(&seed) % STRIDE;
+        slot = next_random(&seed) % SLOTS;
+        size_t offset = next_random(&seed) % STRIDE, length = 1 + next_random(&seed) % STRIDE;
         assert_ptr_equal(tree_find(root, address_of(slot, offset)),
                          offset < sizes[slot] ? &ranges[slot] : NULL);
         assert_int_equal(tree_find_overlap(root, address_of(slot, offset), length) != NULL,
