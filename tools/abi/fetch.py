@@ -31,7 +31,7 @@ WANTED = {
     "include": re.compile(r"(?:^|/)include/(.*[^/])$"),
     "lib": re.compile(rf"(?:^|/)lib/(lib(?:{LIBRARY_NAMES})\.so\.[\d.]+)$"),
     # cuda.lib stands for the driver, which is in no package.
-    "windows": re.compile(rf"/((?:{LIBRARY_NAMES})64_\d+\.dll|cuda\.lib)$"),
+    "dll": re.compile(rf"/((?:{LIBRARY_NAMES})64_\d+\.dll|cuda\.lib)$"),
 }
 
 
@@ -76,7 +76,7 @@ def _destination(member: str, kind: str, directory: Path) -> Path | None:
 def _from_pip(release: Release, kind: str, directory: Path, scratch: Path) -> None:
     session = requests.Session()  # One connection for a request per header.
     for package in release.packages:
-        with _open_wheel(package, kind == "windows", session, scratch) as wheel:
+        with _open_wheel(package, kind == "dll", session, scratch) as wheel:
             for member in wheel.namelist():
                 if path := _destination(member, kind, directory):
                     with wheel.open(member) as source, path.open("wb") as target:

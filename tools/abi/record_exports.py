@@ -55,7 +55,7 @@ def main() -> None:
         parser.error(f'stubs/releases.tsv does not mark {unknown[0]} "exports" or "windows"')
     wanted = [known[name] for name in names]
     linux = fetch_all([release for release in wanted if "exports" in release.read_for], "lib")
-    windows = fetch_all([release for release in wanted if "windows" in release.read_for], "windows")
+    windows = fetch_all([release for release in wanted if "windows" in release.read_for], "dll")
     for library in LIBRARIES:
         served = [(r, generation) for r in wanted if (generation := r.generation_in(library))]
         for release, generation in served:
