@@ -22,6 +22,7 @@ enum {
     ENTRY_HEADER = 64,
 };
 enum { FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000, FLAGS_OF_COMPRESSION = 0xF000 };
+enum { FLAG_ONE_ARCHITECTURE = 0x100000, FLAG_ONE_FAMILY = 0x200000 };
 
 struct wrapper {
     uint32_t magic, version;
@@ -73,6 +74,12 @@ static enum fatbin_compression compression_of(uint64_t flags) {
     }
 }
 
+static enum fatbin_reach reach_of(uint64_t flags) {
+    return flags & FLAG_ONE_ARCHITECTURE ? FATBIN_ONE_ARCHITECTURE
+           : flags & FLAG_ONE_FAMILY     ? FATBIN_ONE_FAMILY
+                                         : FATBIN_UNRESTRICTED;
+}
+
 enum fatbin_step fatbin_next_entry(struct fatbin_range *entries, struct fatbin_entry *entry) {
     if (!entries->size)
         return FATBIN_END;
@@ -87,6 +94,7 @@ enum fatbin_step fatbin_next_entry(struct fatbin_range *entries, struct fatbin_e
         .architecture = field(start, ENTRY_ARCHITECTURE, 4),
         .major = field(start, ENTRY_MAJOR, 2),
         .minor = field(start, ENTRY_MINOR, 2),
+        .reach = reach_of(field(start, ENTRY_FLAGS, 8)),
         .compression = compression_of(field(start, ENTRY_FLAGS, 8)),
         .payload = {start + header, padded},
         .unpacked_size = padded,

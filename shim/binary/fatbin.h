@@ -19,10 +19,14 @@ enum fatbin_kind { FATBIN_PTX = 1, FATBIN_CUBIN = 2, FATBIN_LTO_IR = 8 };
 
 enum fatbin_compression { FATBIN_PLAIN, FATBIN_LZ4, FATBIN_ZSTD, FATBIN_UNKNOWN_COMPRESSION };
 
+/* Which GPUs code is for: as sm_90a, sm_100f or sm_90. The narrowest comes first. */
+enum fatbin_reach { FATBIN_ONE_ARCHITECTURE = 1, FATBIN_ONE_FAMILY, FATBIN_UNRESTRICTED };
+
 struct fatbin_entry {
     unsigned kind;         /* an enum fatbin_kind, or a newer value */
     unsigned architecture; /* 75 for compute_75 and sm_75 */
     unsigned major, minor; /* of PTX: the version of its ISA */
+    enum fatbin_reach reach;
     enum fatbin_compression compression;
     struct fatbin_range payload; /* plain text may end in padding NULs */
     uint64_t unpacked_size;      /* as the entry claims; the payload's size if it is plain */

@@ -197,7 +197,16 @@ static int answer(struct diff *diff, const struct snapshot *before, const struct
     return count ? EXIT_PROBLEM : EXIT_WELL;
 }
 
+/* Jansson drops what it has no memory for, and a fact that is dropped would show as a change. */
+static void *allocate_or_exit(size_t size) {
+    void *memory = malloc(size);
+    if (!memory)
+        _Exit(complain(NULL, "out of memory"));
+    return memory;
+}
+
 int command_diff(const struct options *options, struct text *output) {
+    json_set_alloc_funcs(allocate_or_exit, free);
     struct diff diff = {
         .loader = {.arena = &diff.arena, .root = options->root}, .options = options, .changes = json_array()};
     struct snapshot snapshots[2];
