@@ -12,9 +12,14 @@ struct device_code {
     size_t cubin_count, ptx_count;
     bool has_cubin[MOST_ARCHITECTURES];
     unsigned short ptx_isa[MOST_ARCHITECTURES]; /* 804 for ISA 8.4, or 0 */
+    /* The widest enum fatbin_reach of each. */
+    unsigned char cubin_reach[MOST_ARCHITECTURES], ptx_reach[MOST_ARCHITECTURES];
 };
 
 void device_code_add(struct device_code *code, struct fatbin_range entries);
+
+/* "a" for sm_90a, "f" for sm_100f, else "". */
+const char *reach_suffix(enum fatbin_reach reach);
 
 /* If it runs only from PTX, *compiler is set to the CUDA version that the driver needs for that. */
 bool device_code_runs_on(const struct device_code *code, int capability, struct version *compiler);
