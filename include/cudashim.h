@@ -7,7 +7,9 @@
 extern "C" {
 #endif
 
-#if defined(__GNUC__)
+#if defined(_WIN32) && defined(cudashim_EXPORTS)
+#define CUDASHIM_API __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define CUDASHIM_API __attribute__((visibility("default")))
 #else
 #define CUDASHIM_API

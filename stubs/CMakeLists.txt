@@ -2,13 +2,13 @@
 
 set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
 file(GLOB generator_inputs CONFIGURE_DEPENDS abi/*.tsv adapters.tsv "${PROJECT_SOURCE_DIR}/tools/abi/*.py")
-execute_process(COMMAND "${Python3_EXECUTABLE}" -B -m tools.abi.emit --list WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+execute_process(COMMAND "${Python3_EXECUTABLE}" -B -m tools.abi.emit ${CUDASHIM_OS} --list WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
                 OUTPUT_VARIABLE outputs OUTPUT_STRIP_TRAILING_WHITESPACE)
 set(sonames ${outputs})
-list(FILTER sonames INCLUDE REGEX "^lib")
+list(FILTER sonames INCLUDE REGEX "^lib|\\.dll")
 list(TRANSFORM sonames REPLACE "\\.S$" "")
 list(TRANSFORM outputs PREPEND "${generated}/")
-add_custom_command(OUTPUT ${outputs} COMMAND Python3::Interpreter -B -m tools.abi.emit "${generated}"
+add_custom_command(OUTPUT ${outputs} COMMAND Python3::Interpreter -B -m tools.abi.emit ${CUDASHIM_OS} "${generated}"
                    DEPENDS ${generator_inputs} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
                    COMMENT "Generating code from the ABI tables" VERBATIM)
 add_custom_target(cudashim_generated DEPENDS ${outputs})
@@ -23,7 +23,7 @@ endfunction()
 add_stub_library(cudashim_abi STATIC abi.c "${generated}/abi_tables.c")
 target_include_directories(cudashim_abi PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 
-add_stub_library(cudashim_exports OBJECT x86_64/resolver.S "${generated}/exports.S" "${generated}/abi_wrappers.c")
+add_stub_library(cudashim_exports OBJECT ${CUDASHIM_ARCHITECTURE}/resolver.S "${generated}/exports.S" "${generated}/abi_wrappers.c")
 target_link_libraries(cudashim_exports PRIVATE cudashim_planner)
 set_source_files_properties("${generated}/abi_wrappers.c" PROPERTIES COMPILE_OPTIONS -O1)
 
@@ -35,34 +35,7 @@ add_custom_command(TARGET cudashim_generations POST_BUILD VERBATIM
                    COMMAND Python3::Interpreter -B "${PROJECT_SOURCE_DIR}/tools/abi/index_markers.py" $<TARGET_FILE:cudashim_generations>)
 install(TARGETS cudashim_generations EXPORT CudaShim ARCHIVE DESTINATION lib)
 
-# add_named_library(TARGET FILE_NAME SONAME SOURCES...): a library whose names CMake must not decorate.
-function(add_named_library name file_name soname)
-  add_stub_library(${name} SHARED ${ARGN})
-  set_target_properties(${name} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${file_name} NO_SONAME ON LINKER_LANGUAGE C)
-  target_link_options(${name} PRIVATE "LINKER:-soname,${soname}" "LINKER:--no-as-needed" -nostdlib -fno-sanitize=all)
-endfunction()
-
-# A drop-in has NVIDIA's SONAME and version node, and binds its slots through the core.
-foreach(soname IN LISTS sonames)
-  set(name "cudashim_drop_in_${soname}")
-  add_named_library(${name} ${soname} ${soname} "${generated}/${soname}.S")
-  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CUDASHIM_PRIVATE_DIR}/drop-in"
-                        INSTALL_RPATH "$ORIGIN/../.." BUILD_WITH_INSTALL_RPATH ON)
-  target_link_libraries(${name} PRIVATE cudashim)
-  if(NOT soname STREQUAL "libcuda.so.1") # The driver's names have no version.
-    file(CONFIGURE OUTPUT "${soname}.map" CONTENT "${soname} { global: *; };\n")
-    target_link_options(${name} PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/${soname}.map")
-  endif()
-  install(TARGETS ${name} LIBRARY DESTINATION lib/cudashim/drop-in)
-endforeach()
-
-# Answers to the name libcuda.so with the driver that is already loaded.
-file(CONFIGURE OUTPUT empty.S CONTENT "#include \"trampoline.h\"\n")
-add_named_library(cudashim_alias libcudashim_alias.so libcuda.so "${CMAKE_CURRENT_BINARY_DIR}/empty.S")
-set_target_properties(cudashim_alias PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CUDASHIM_PRIVATE_DIR}" SKIP_BUILD_RPATH ON)
-add_dependencies(cudashim_alias cudashim_drop_in_libcuda.so.1)
-target_link_options(cudashim_alias PRIVATE "$<TARGET_FILE:cudashim_drop_in_libcuda.so.1>")
-install(TARGETS cudashim_alias LIBRARY DESTINATION lib/cudashim)
+include(${CUDASHIM_OS}-drop-ins.cmake)
 
 foreach(header cuda_runtime.h cuda_runtime_api.h cublas.h cublas_v2.h cublasLt.h cublasXt.h cudnn.h curand.h)
   configure_file(headers/wrapper.h.in "${CUDASHIM_WRAPPER_DIR}/${header}" @ONLY)

@@ -29,7 +29,7 @@ struct abi_status {
 
 struct abi_generation {
     int number;
-    const char *soname;
+    const char *soname, *dll;
     const struct abi_status *statuses;
     size_t status_count;
 };
@@ -40,7 +40,14 @@ struct abi_library {
     struct abi_generation generations[MOST_GENERATIONS]; /* oldest first */
 };
 
-enum abi_result { RESULT_STATUS, RESULT_STRING, RESULT_REAL, RESULT_OTHER };
+enum abi_result {
+    RESULT_STATUS,
+    RESULT_STRING,
+    RESULT_REAL,
+    RESULT_OTHER,
+    RESULT_FLOAT_PAIR,
+    RESULT_DOUBLE_PAIR
+};
 
 struct abi_symbol {
     uint32_t name;

@@ -81,7 +81,8 @@ const char *path_join(struct arena *arena, const char *directory, const char *na
 
 const char *path_parent(struct arena *arena, const char *path) {
     const char *slash = strrchr(path, '/');
-    return !slash ? "." : slash == path ? "/" : arena_slice(arena, path, slash - path);
+    bool is_drive = path[0] && path[1] == ':' && !path[2];
+    return !slash ? (is_drive ? path : ".") : slash == path ? "/" : arena_slice(arena, path, slash - path);
 }
 
 void list_add(struct arena *arena, struct list *list, const void *item) {

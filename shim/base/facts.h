@@ -77,9 +77,11 @@ struct part {
     const char *soname;
     const char *rpath, *runpath;
     struct list needed;
+    const char *release; /* the version that a DLL states, or NULL */
     uint64_t size;
     int64_t modified;
 
+    bool is_drop_in;
     bool may_load_late; /* its library will find this very file by name, and survives if it does not load */
 };
 
@@ -93,21 +95,25 @@ struct candidate {
     struct list parts;      /* in loading order, ending with `file` */
     struct list companions; /* paths to load first: what it opens by name */
 
-    bool is_inspected, lacks_all_parts, is_compat;
-    const char *release; /* the version in the file's name, as it is written there, or NULL */
+    bool is_inspected, is_compat;
+    const char
+        *first_of_no_parts; /* set if every part is missing, as they would be from a build in one file */
+    const char *release;    /* the version in the file's name as it is written there, or its DLL's; or NULL */
     int generation;
     struct version version;
     struct version cuda; /* what it was built for; for the driver, the newest that it runs */
     struct trial load, start;
 
     const struct diagnostic *defect, *oddity; /* of its files: one rules it out, the other is a remark */
+    const struct diagnostic *unmet_need;      /* the likely cause, should it not load */
+    const char *lacked_import;                /* a function that the program imports from its DLL */
     const struct diagnostic *rejection;
     const struct diagnostic *doubt;  /* it is used only if nothing is free of doubt */
     const struct diagnostic *remark; /* said if it is chosen */
 };
 
 struct machine {
-    bool is_tegra;
+    bool is_windows, is_tegra;
     const char *kernel_driver; /* the loaded module's version, or NULL */
 
     /* The rest is looked up only when the driver has failed. */

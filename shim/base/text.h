@@ -6,7 +6,12 @@
 #include <stddef.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define STRINGS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#ifdef __clang__
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
+#else /* To MinGW's gcc, "printf" is Microsoft's. */
+#define PRINTF_LIKE(position) __attribute__((format(gnu_printf, position, (position) + 1)))
+#endif
 
 /* Starts zeroed. After a failed allocation it stays `failed` and takes no more, so check once at the end. */
 struct text {

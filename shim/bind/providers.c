@@ -10,6 +10,7 @@
 #include "discover/trial.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "os/system.h"
 #include "os/threads.h"
 #include "report/names.h"
 #include "report/report.h"
@@ -56,8 +57,7 @@ static struct plan *lock_plan(void) {
     os_acquire(&lock);
     if (!planner_is_started) {
         struct arena scratch = {0};
-        const char *private_dir =
-            path_join(&scratch, path_parent(&scratch, os_own_path(&scratch)), "cudashim");
+        const char *private_dir = os_private_directory(&scratch, os_own_path(&scratch));
         planner_start(&planner, private_dir, (const char *const *)given_settings);
         planner.kernel_needs = registration_kernel_needs;
         planner.plan.arena.failed |= scratch.failed;
@@ -171,7 +171,7 @@ static void prepare(struct plan *plan, struct attempt *attempt, bool starts_cuda
         attempt->files.count -= attempt->library == LIBRARY_CUBLASLT && serving_file(plan, LIBRARY_CUBLASLT);
     } else if (attempt->choice.backend == BACKEND_CPU) {
         list_add(&plan->arena, &attempt->files,
-                 path_join(&plan->arena, planner.private_dir, "libcudashim_cpu.so"));
+                 path_join(&plan->arena, planner.private_dir, os_system.cpu_module_name));
         if (plan->choices[LIBRARY_CUDART].backend != BACKEND_GPU)
             llvm_choose(plan);
         if (!host.report)
@@ -247,8 +247,8 @@ static void record_failure(struct plan *plan, struct attempt *attempt) {
         return;
     }
     bool driver_failed = plan->started_driver && attempt->failed_file == plan->started_driver->file.path;
-    struct details details = details_of(&plan->arena, plan, driver_failed ? plan->started_driver : candidate);
-    const struct diagnostic *why = explain_loader_error(&plan->arena, details, error);
+    const struct diagnostic *why =
+        explain_loader_error(&plan->arena, plan, driver_failed ? plan->started_driver : candidate, error);
     if (attempt->driver_to_start)
         candidate->defect = why;
     else

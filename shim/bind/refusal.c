@@ -1,6 +1,7 @@
 #include "bind/refusal.h"
 
 #include "bind/log.h"
+#include "os/per_thread.h"
 #include "report/names.h"
 
 #include <complex.h>
@@ -12,15 +13,18 @@ enum { INVALID_VALUE = 1, INSUFFICIENT_DRIVER = 35, NO_DEVICE = 100 };
 static const int not_supported[LIBRARY_COUNT] = {801, 801, 15, 15, 3000, 204};
 static const int not_initialized[LIBRARY_COUNT] = {NO_DEVICE, NO_DEVICE, 1, 1, 1001, 203};
 
-static _Thread_local struct {
+struct errors {
+    int runtime, cublas;
+    /* Of the refusal that is about to be called. */
     int status;
     enum library library;
     int caller;
-} pending;
-static _Thread_local int runtime_error, cublas_error;
+};
+
+OS_PER_THREAD(struct errors, errors)
 
 int note_runtime_error(int status) {
-    runtime_error = status ? status : runtime_error;
+    errors()->runtime = status ? status : errors()->runtime;
     return status;
 }
 
@@ -38,32 +42,45 @@ int last_error(bool reset) {
     static void *_Atomic get, *_Atomic peek;
     int theirs = providers_error(LIBRARY_CUDART, reset ? &get : &peek,
                                  reset ? "cudaGetLastError" : "cudaPeekAtLastError");
-    int ours = runtime_error;
-    runtime_error = reset ? 0 : ours;
+    int ours = errors()->runtime;
+    errors()->runtime = reset ? 0 : ours;
     return ours ? ours : theirs;
 }
 
 int last_cublas_error(void) {
     static void *_Atomic get;
-    int theirs = providers_error(LIBRARY_CUBLAS, &get, "cublasGetError"), ours = cublas_error;
-    cublas_error = 0;
+    int theirs = providers_error(LIBRARY_CUBLAS, &get, "cublasGetError"), ours = errors()->cublas;
+    errors()->cublas = 0;
     return ours ? ours : theirs;
 }
 
 static int give_status(void) {
-    return pending.status;
+    return errors()->status;
 }
 
 static const char *give_status_name(int status) {
-    const char *name = abi_status_name(pending.library, pending.caller, status);
+    const char *name = abi_status_name(errors()->library, errors()->caller, status);
     return name ? name : "unrecognized error code";
 }
 
-/* All ones is a NaN whether it is read as float, double, or a pair of either. */
-static double complex give_nan(void) {
-    double complex nan = 0;
+/* All ones is a NaN whether it is read as float or as double. */
+static double give_nan(void) {
+    double nan = 0;
     memset(&nan, 0xff, sizeof nan);
     return nan;
+}
+
+/* Each ABI returns pairs in a way of its own. */
+static float complex give_float_nans(void) {
+    float complex nans = 0;
+    memset(&nans, 0xff, sizeof nans);
+    return nans;
+}
+
+static double complex give_double_nans(void) {
+    double complex nans = 0;
+    memset(&nans, 0xff, sizeof nans);
+    return nans;
 }
 
 static size_t give_zero(void) {
@@ -73,7 +90,7 @@ static size_t give_zero(void) {
 static int give_zero_count(int *count) {
     if (count)
         *count = 0;
-    return pending.status;
+    return errors()->status;
 }
 
 static int give_driver_version(int *version) {
@@ -90,23 +107,25 @@ static int give_driver_status_name(int status, const char **name) {
 }
 
 static int give_last_error(void) {
-    return abi_convert_status(LIBRARY_CUDART, abi_newest(LIBRARY_CUDART), pending.caller, last_error(true));
+    return abi_convert_status(LIBRARY_CUDART, abi_newest(LIBRARY_CUDART), errors()->caller, last_error(true));
 }
 
 static int peek_last_error(void) {
-    return abi_convert_status(LIBRARY_CUDART, abi_newest(LIBRARY_CUDART), pending.caller, last_error(false));
+    return abi_convert_status(LIBRARY_CUDART, abi_newest(LIBRARY_CUDART), errors()->caller,
+                              last_error(false));
 }
 
 static void *prepare_refusal(const struct call *call, int status, bool is_remembered) {
-    static void *const by_result[] = {give_status, give_status_name, give_nan, give_zero};
-    pending.status = abi_convert_status(call->library, abi_newest(call->library), call->caller, status);
-    pending.library = call->library;
-    pending.caller = call->caller;
+    static void *const by_result[] = {give_status, give_status_name, give_nan,
+                                      give_zero,   give_float_nans,  give_double_nans};
+    errors()->status = abi_convert_status(call->library, abi_newest(call->library), call->caller, status);
+    errors()->library = call->library;
+    errors()->caller = call->caller;
     if (is_remembered && call->library == LIBRARY_CUDART && call->result != RESULT_STRING)
-        runtime_error = status;
+        errors()->runtime = status;
     /* The legacy cuBLAS functions return their result, and leave the status for cublasGetError. */
-    if (call->library == LIBRARY_CUBLAS && (call->result == RESULT_REAL || call->result == RESULT_OTHER))
-        cublas_error = status;
+    if (call->library == LIBRARY_CUBLAS && call->result != RESULT_STATUS && call->result != RESULT_STRING)
+        errors()->cublas = status;
     return by_result[call->result];
 }
 

@@ -2,6 +2,7 @@
 
 #include "binary/fatbin.h"
 #include "bind/log.h"
+#include "os/per_thread.h"
 #include "os/threads.h"
 #include "select/kernels.h"
 
@@ -29,7 +30,7 @@ static struct registered lost; /* stands for a module that there was no memory f
 static void *runtime;
 static unsigned long progress;
 static _Atomic bool unsettled;
-static _Thread_local bool replaying;
+OS_PER_THREAD(bool, replaying)
 
 typedef void *registration_function(void *, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t,
                                     uintptr_t, uintptr_t, uintptr_t);
@@ -62,8 +63,8 @@ static void replay(struct registered *module) {
     void *library = runtime;
     const char *name = NULL;
     registration_function *function = NULL;
-    bool outer = replaying;
-    module->is_claimed = replaying = true;
+    bool outer = *replaying();
+    module->is_claimed = *replaying() = true;
     while (is_pending(module)) {
         bool opening = !module->is_opened;
         struct registration_call call = opening ? (struct registration_call){"__cudaRegisterFatBinary", {0}}
@@ -84,12 +85,12 @@ static void replay(struct registered *module) {
     module->calls = NULL;
     module->count = module->capacity = module->replayed = 0;
     module->is_claimed = false;
-    replaying = outer;
+    *replaying() = outer;
 }
 
 /* With the lock held. False: whoever claimed it is stuck. */
 static bool wait_for(const struct registered *module) {
-    for (int idle = 0; module->is_claimed && idle < STALL_MILLISECONDS && !replaying;) {
+    for (int idle = 0; module->is_claimed && idle < STALL_MILLISECONDS && !*replaying();) {
         unsigned long before = progress;
         os_release(&lock);
         os_sleep_a_millisecond();

@@ -1,7 +1,10 @@
 #include "discover/inspect.h"
 
+#include "binary/library_name.h"
+#include "binary/pe.h"
 #include "discover/program.h"
 #include "discover/scan.h"
+#include "os/system.h"
 #include "select/rules.h"
 #include "select/select.h"
 
@@ -19,10 +22,10 @@ bool file_mentions(const char *path, const char *text, size_t largest_file) {
     return found;
 }
 
-static bool exports_any_of(const struct elf *elf, enum library library) {
+static bool exports_any_of(const struct image *image, enum library library) {
     struct arena scratch = {0};
-    struct elf_symbols symbols;
-    bool found = false, readable = elf_read_symbols(&scratch, elf, &symbols);
+    struct image_symbols symbols;
+    bool found = false, readable = image_read_symbols(&scratch, image, &symbols);
     for (size_t i = 0; readable && !found && i < symbols.count; i++) {
         const struct abi_symbol *symbol =
             symbols.items[i].is_defined ? abi_find(symbols.items[i].name) : NULL;
@@ -32,36 +35,62 @@ static bool exports_any_of(const struct elf *elf, enum library library) {
     return found;
 }
 
-enum code explain_elf_status(struct arena *arena, enum elf_status status, const struct elf *elf,
-                             struct details *details) {
-    if (status == ELF_TRUNCATED) {
-        details->found = arena_format(arena, "%llu", (unsigned long long)elf->input.size);
-        details->needed = arena_format(arena, "%llu or more", (unsigned long long)elf->expected_size);
+enum code explain_image_status(struct arena *arena, enum image_status status, const struct image *image,
+                               struct details *details) {
+    if (status == IMAGE_TRUNCATED) {
+        details->found = arena_format(arena, "%llu", (unsigned long long)image->input.size);
+        details->needed = arena_format(arena, "%llu or more", (unsigned long long)image->expected_size);
         return CODE_TRUNCATED_FILE;
     }
-    details->found = elf->machine;
-    details->needed = elf_native_machine();
-    details->detail = status == ELF_NOT_ELF ? "is not an ELF file" : "has damaged ELF headers";
-    return status == ELF_FOREIGN ? CODE_WRONG_ARCHITECTURE : CODE_DAMAGED_FILE;
+    details->found = image->machine;
+    details->needed = image_native_machine();
+    details->detail = status == IMAGE_WRONG_FORMAT
+                          ? arena_format(arena, "is not %s", image_format_name(image_native_format()))
+                      : image->format == FORMAT_PE ? "has damaged PE headers"
+                                                   : "has damaged ELF headers";
+    return status == IMAGE_FOREIGN ? CODE_WRONG_ARCHITECTURE : CODE_DAMAGED_FILE;
+}
+
+/* NVIDIA's numbers in a version resource are mostly those of a display driver. */
+static const char *release_of_dll(struct arena *arena, const struct image *image) {
+    struct pe_version version;
+    if (!pe_read_version(arena, image, &version))
+        return NULL;
+    const unsigned *file = version.file;
+    if (is_driver_soname(image->soname)) /* 32.0.15.8088 is 580.88 */
+        return arena_format(arena, "%u%02u.%02u", file[2] % 10, file[3] / 100, file[3] % 100);
+    if (name_starts_with(image->soname, "cudnn") && file[0] > 6)
+        return arena_format(arena, "%u.%u.%u", file[0], file[1], file[2]);
+    const char *stated = strstr(version.description, ", Version ");
+    return stated ? version_string(arena, version_parse(stated + strlen(", Version "))) : NULL;
+}
+
+static bool needs_shim(const struct image *image) {
+    for (size_t i = 0; i < image->needed.count; i++)
+        if (os_same_name(image->needed.items[i], os_system.shim_name))
+            return true;
+    return false;
 }
 
 static const struct diagnostic *read_open_part(struct arena *arena, struct details details, struct part *part,
                                                enum library library, const struct file *file) {
-    struct elf elf;
-    enum elf_status status = elf_read(arena, (struct input){file, NULL, file->info.size}, &elf);
-    part->soname = elf.soname;
-    part->rpath = elf.rpath;
-    part->runpath = elf.runpath;
-    part->needed = elf.needed;
-    if (status != ELF_OK) {
-        enum code code = explain_elf_status(arena, status, &elf, &details);
+    struct image image;
+    enum image_status status = image_read(arena, (struct input){file, NULL, file->info.size}, &image);
+    part->soname = image.soname;
+    part->rpath = image.rpath;
+    part->runpath = image.runpath;
+    part->needed = image.needed;
+    if (status != IMAGE_OK) {
+        enum code code = explain_image_status(arena, status, &image, &details);
         return diagnose(arena, code, details);
     }
-    details.detail = !elf.is_library                             ? "is not a shared library"
-                     : library == LIBRARY_COUNT                  ? NULL
-                     : list_has_string(&elf.needed, SHIM_SONAME) ? "is cudashim's own drop-in"
-                     : !exports_any_of(&elf, library)            ? "exports none of that library's functions"
-                                                                 : NULL;
+    part->release = image.format == FORMAT_PE ? release_of_dll(arena, &image) : NULL;
+    part->is_drop_in = needs_shim(&image);
+    details.detail = !image.is_library                  ? "is not a shared library"
+                     : library == LIBRARY_COUNT         ? NULL
+                     : part->is_drop_in                 ? "is cudashim's own drop-in"
+                     : !exports_any_of(&image, library) ? "exports none of that library's functions"
+                                                        : NULL;
     if (details.detail)
         return diagnose(arena, CODE_DAMAGED_FILE, details);
     bool stub =
@@ -91,6 +120,9 @@ const struct diagnostic *read_part(struct arena *arena, struct details details, 
 
 /* Which SONAME a file name such as libcudart.so.12.4.127 or libcudart.so.11.8.89 implies. */
 static int generation_in_name(enum library library, const char *name) {
+    int generation = 0;
+    if (os_system.is_windows)
+        return identify_soname(name, &library, &generation) ? generation : 0;
     const char *suffix = strstr(name, ".so.");
     struct version version = version_parse(suffix ? suffix + 4 : "");
     if (library == LIBRARY_DRIVER || (library == LIBRARY_CURAND && version.major == 10 && version.parts != 2))
@@ -143,10 +175,43 @@ static void guess_versions(struct candidate *candidate) {
         candidate->cuda = cuda_of_curand(candidate->version);
 }
 
+static const struct image_symbols *read_exports(struct arena *arena, const char *path) {
+    struct image_symbols *symbols = arena_alloc(arena, sizeof *symbols);
+    struct file file;
+    struct image image;
+    if (!symbols || os_open(path, &file) != 0)
+        return NULL;
+    bool is_read = image_read(arena, (struct input){&file, NULL, file.info.size}, &image) == IMAGE_OK &&
+                   image_read_symbols(arena, &image, symbols);
+    os_close(&file);
+    return is_read ? symbols : NULL;
+}
+
+/* "The specified procedure could not be found", had the program been given this file and not a drop-in. */
+static const char *lacked_import(const struct plan *plan, const struct candidate *candidate) {
+    struct arena scratch = {0};
+    const struct image_symbols *exports = NULL;
+    const char *lacked = NULL;
+    for (size_t i = 0; i < plan->modules.count && !lacked; i++) {
+        const struct list *imports = &((const struct module *)plan->modules.items[i])->imports;
+        for (size_t j = 0; j < imports->count && !lacked; j++) {
+            const struct import *import = imports->items[j];
+            if (!import->library || !os_same_name(import->library, candidate->file.soname))
+                continue;
+            exports = exports ? exports : read_exports(&scratch, candidate->file.path);
+            lacked = exports && !pe_find_export(exports, import->name) ? import->name : NULL;
+        }
+    }
+    arena_free(&scratch);
+    return lacked;
+}
+
 void inspect_file(struct plan *plan, struct candidate *candidate) {
     struct details details = details_of(&plan->arena, plan, candidate);
     candidate->defect = read_part(&plan->arena, details, &candidate->file, candidate->library);
     candidate->is_inspected = true;
+    candidate->release = candidate->file.release ? candidate->file.release : candidate->release;
     read_generation(plan, candidate, details);
     guess_versions(candidate);
+    candidate->lacked_import = candidate->defect ? NULL : lacked_import(plan, candidate);
 }

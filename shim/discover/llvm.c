@@ -3,6 +3,7 @@
 #include "binary/loader_cache.h"
 #include "discover/inspect.h"
 #include "os/process.h"
+#include "os/system.h"
 
 #include <string.h>
 
@@ -56,7 +57,7 @@ static void search(struct plan *plan, struct arena *scratch) {
 
 void llvm_choose(struct plan *plan) {
     const char *named = plan->settings.llvm;
-    if (plan->llvm.is_searched || plan->settings.kernels.timing == KERNELS_INTERPRET)
+    if (os_system.is_windows || plan->llvm.is_searched || plan->settings.kernels.timing == KERNELS_INTERPRET)
         return;
     plan->llvm.is_searched = true;
     struct arena scratch = {0};

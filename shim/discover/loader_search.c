@@ -1,15 +1,16 @@
 #include "discover/loader_search.h"
 
-#include "binary/elf.h"
+#include "binary/image.h"
 #include "binary/loader_cache.h"
 #include "os/process.h"
+#include "os/system.h"
 
 #include <string.h>
 
 const struct list *loader_cache(struct loader_search *search) {
-    if (!search->cache_is_read) {
+    if (!search->cache_is_read && os_system.loader_cache) {
         size_t size = 0;
-        const char *path = arena_format(search->arena, "%s/etc/ld.so.cache", search->root);
+        const char *path = arena_format(search->arena, "%s%s", search->root, os_system.loader_cache);
         const char *bytes = os_read_file(search->arena, path, LARGEST_LOADER_CACHE, &size);
         search->cache = loader_cache_read(search->arena, bytes, bytes ? size : 0);
         search->cache_is_read = true;
@@ -39,10 +40,12 @@ static const char *loadable(struct loader_search *search, const char *path) {
     if (!real || os_open(real, &file) != 0)
         return NULL;
     struct arena scratch = {0};
-    struct elf elf;
-    bool foreign = elf_read(&scratch, (struct input){&file, NULL, file.info.size}, &elf) == ELF_FOREIGN;
+    struct image image;
+    bool foreign = image_read(&scratch, (struct input){&file, NULL, file.info.size}, &image) == IMAGE_FOREIGN;
     arena_free(&scratch);
     os_close(&file);
+    if (foreign && !search->passed_over)
+        search->passed_over = arena_copy(search->arena, real);
     return foreign ? NULL : real;
 }
 
@@ -63,7 +66,7 @@ const char *loader_find(struct loader_search *search, const char *name, const st
         return loadable(search, name[0] == '/' ? arena_format(arena, "%s%s", search->root, name) : name);
     struct list own = {0}, standard = {0};
     search->variable = search->variable ? search->variable : os_loader_path(arena);
-    struct list variable = split(arena, search->variable, ":;");
+    struct list variable = split(arena, search->variable, os_system.loader_separators);
     add_run_path(search, &own, requester->runpath ? requester->runpath : requester->rpath, requester->path);
     const struct list *with_runpath[] = {&variable, &own, NULL}, *with_rpath[] = {&own, inherited, &variable};
     const char *found = NULL;
@@ -75,7 +78,6 @@ const char *loader_find(struct loader_search *search, const char *name, const st
             found = loadable(search, arena_format(arena, "%s%s", search->root, entry->path));
     }
     if (!found)
-        add_run_path(search, &standard,
-                     "/lib/" TRIPLET ":/usr/lib/" TRIPLET ":/lib64:/usr/lib64:/lib:/usr/lib", "");
+        add_run_path(search, &standard, os_system.standard_directories, "");
     return found ? found : find_in(search, &standard, name);
 }

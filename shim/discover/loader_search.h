@@ -4,17 +4,12 @@
 
 #include "base/facts.h"
 
-#if defined(__x86_64__)
-#define TRIPLET "x86_64-linux-gnu"
-#elif defined(__aarch64__)
-#define TRIPLET "aarch64-linux-gnu"
-#endif
-
 /* Starts zeroed but for the first two. */
 struct loader_search {
     struct arena *arena;
     const char *root;
-    const char *variable; /* LD_LIBRARY_PATH */
+    const char *variable;    /* os_loader_path() */
+    const char *passed_over; /* the first file met that is for another processor */
     bool cache_is_read;
     struct list cache;
 };

@@ -1,8 +1,10 @@
 /* The files that belong to a candidate: cuBLASLt, cuDNN's sub-libraries, and what they open by name. */
+#include "binary/library_name.h"
 #include "discover/inspect.h"
 #include "discover/program.h"
 #include "discover/scan.h"
 #include "os/files.h"
+#include "os/system.h"
 #include "select/select.h"
 
 #include <string.h>
@@ -15,21 +17,21 @@ static const struct {
     const char *stem;
     const char *only_if_mentioned; /* NULL for a part that every release has */
 } cudnn_parts[] = {
-    {800, "libcudnn_ops_infer", NULL},
-    {800, "libcudnn_ops_train", NULL},
-    {800, "libcudnn_cnn_infer", NULL},
-    {800, "libcudnn_cnn_train", NULL},
-    {800, "libcudnn_adv_infer", NULL},
-    {800, "libcudnn_adv_train", NULL},
-    {900, "libcudnn_graph", NULL},
-    {900, "libcudnn_ops", NULL},
-    {900, "libcudnn_cnn", NULL},
-    {900, "libcudnn_adv", NULL},
-    {900, "libcudnn_heuristic", NULL},
-    {900, "libcudnn_engines_precompiled", NULL},
-    {900, "libcudnn_engines_runtime_compiled", NULL},
-    {900, "libcudnn_engines_tensor_ir", "engines_tensor_ir"},
-    {900, "libcudnn_ext", "libcudnn_ext.so"},
+    {800, "cudnn_ops_infer", NULL},
+    {800, "cudnn_ops_train", NULL},
+    {800, "cudnn_cnn_infer", NULL},
+    {800, "cudnn_cnn_train", NULL},
+    {800, "cudnn_adv_infer", NULL},
+    {800, "cudnn_adv_train", NULL},
+    {900, "cudnn_graph", NULL},
+    {900, "cudnn_ops", NULL},
+    {900, "cudnn_cnn", NULL},
+    {900, "cudnn_adv", NULL},
+    {900, "cudnn_heuristic", NULL},
+    {900, "cudnn_engines_precompiled", NULL},
+    {900, "cudnn_engines_runtime_compiled", NULL},
+    {900, "cudnn_engines_tensor_ir", "engines_tensor_ir"},
+    {900, "cudnn_ext", "libcudnn_ext.so"},
 };
 
 struct inspection {
@@ -56,11 +58,12 @@ static const char *beside(struct inspection *inspection, const char *soname) {
     const char *root = inspection->plan->settings.root, *suffix = strstr(soname, ".so");
     const char *directories[] = {path_parent(arena, candidate->file.path),
                                  path_parent(arena, candidate->found_as)};
-    for (size_t i = 0; suffix && i < COUNT_OF(directories); i++) {
-        const char *same_release =
-            arena_format(arena, "%s/%.*s.so.%s", directories[i], (int)(suffix - soname), soname,
-                         candidate->release ? candidate->release : "");
-        const char *path = os_real_path(arena, root, same_release);
+    for (size_t i = 0; i < COUNT_OF(directories); i++) {
+        const char *path =
+            suffix ? os_real_path(arena, root,
+                                  arena_format(arena, "%s/%.*s.so.%s", directories[i], (int)(suffix - soname),
+                                               soname, candidate->release ? candidate->release : ""))
+                   : NULL;
         path = path ? path : os_real_path(arena, root, path_join(arena, directories[i], soname));
         struct list names =
             path ? (struct list){0}
@@ -77,7 +80,7 @@ static bool is_of_another_install(struct inspection *inspection, const struct pa
     struct arena *arena = inspection->arena;
     const struct candidate *candidate = inspection->candidate;
     const char *suffix = strstr(base_name(part->path), ".so.");
-    struct version theirs = version_parse(suffix ? suffix + 4 : "");
+    struct version theirs = version_parse(suffix ? suffix + 4 : part->release ? part->release : "");
     struct version ours = version_parse(candidate->release ? candidate->release : "");
     if (theirs.parts == 3 && ours.parts == 3 && version_compare(theirs, ours) != 0)
         return true;
@@ -96,11 +99,12 @@ static void add_part(struct inspection *inspection, const char *soname, const ch
     list_add(inspection->arena, &inspection->candidate->parts, part);
     if (!inspection->candidate->defect)
         inspection->candidate->defect = defect;
-    if (is_of_another_install(inspection, part) || (*part->soname && strcmp(part->soname, soname) != 0))
+    if (is_of_another_install(inspection, part) || (*part->soname && !os_same_name(part->soname, soname)))
         find_defect(inspection, CODE_MIXED_PARTS, soname, path);
     for (size_t i = 0; i < inspection->plan->modules.count; i++) {
         const struct module *module = inspection->plan->modules.items[i];
-        if (strcmp(module->soname, soname) == 0 && !os_same_file(module->path, path))
+        /* A drop-in passes its calls on to this very part. */
+        if (os_same_name(module->soname, soname) && !module->needs_shim && !os_same_file(module->path, path))
             find_defect(inspection, CODE_ALREADY_LOADED, soname, module->path);
     }
 }
@@ -110,6 +114,7 @@ static void refuse_borrowing(struct inspection *inspection, const char *soname, 
     const struct candidate *candidate = inspection->candidate;
     const struct part *graph = candidate->parts.count ? candidate->parts.items[0] : &candidate->file;
     const char *foreign = loader_find(inspection->loader, soname, graph, NULL);
+    mention = os_system.is_windows ? soname : mention;
     if (foreign && (file_mentions(candidate->file.path, mention, LARGEST_PART_SEARCHED) ||
                     file_mentions(graph->path, mention, LARGEST_PART_SEARCHED)))
         find_defect(inspection, CODE_MIXED_PARTS, soname, foreign);
@@ -121,8 +126,7 @@ static void add_cudnn_parts(struct inspection *inspection) {
     for (size_t i = 0; i < COUNT_OF(cudnn_parts); i++) {
         if (cudnn_parts[i].generation != candidate->generation)
             continue;
-        const char *soname =
-            arena_format(inspection->arena, "%s.so.%d", cudnn_parts[i].stem, candidate->generation / 100);
+        const char *soname = soname_of(inspection->arena, cudnn_parts[i].stem, candidate->generation / 100);
         const char *path = beside(inspection, soname);
         if (path)
             add_part(inspection, soname, path);
@@ -132,19 +136,20 @@ static void add_cudnn_parts(struct inspection *inspection) {
             refuse_borrowing(inspection, soname, cudnn_parts[i].only_if_mentioned);
     }
     /* With no part at all it may be a build in one file, which only a trial can tell. */
-    candidate->lacks_all_parts = missing && candidate->parts.count == 0;
-    if (missing && !candidate->lacks_all_parts)
+    if (missing && candidate->parts.count == 0)
+        candidate->first_of_no_parts = missing;
+    else if (missing)
         find_defect(inspection, CODE_PART_MISSING, missing, NULL);
 }
 
 static void add_cublaslt(struct inspection *inspection) {
     const struct candidate *candidate = inspection->candidate;
     const struct abi_generation *lt = abi_generation(LIBRARY_CUBLASLT, candidate->generation);
-    const char *path = lt ? beside(inspection, lt->soname) : NULL;
+    const char *soname = lt ? native_soname(lt) : NULL, *path = lt ? beside(inspection, soname) : NULL;
     if (path)
-        add_part(inspection, lt->soname, path);
-    else if (lt && list_has_string(&candidate->file.needed, lt->soname))
-        find_defect(inspection, CODE_PART_MISSING, lt->soname, NULL);
+        add_part(inspection, soname, path);
+    else if (lt && list_has_string(&candidate->file.needed, soname))
+        find_defect(inspection, CODE_PART_MISSING, soname, NULL);
 }
 
 /* Loading it first is what makes a later request by name get it. That takes time, so it is done only where
@@ -153,7 +158,9 @@ static void add_companion(struct inspection *inspection, const char *soname, con
     struct candidate *candidate = inspection->candidate;
     if (!path || list_has_string(&candidate->companions, path))
         return;
-    const char *by_name = loader_find(inspection->loader, soname, candidate->parts.items[0], NULL);
+    const char *by_name = os_system.loader_is_predictable
+                              ? loader_find(inspection->loader, soname, candidate->parts.items[0], NULL)
+                              : NULL;
     struct part part = {.path = path};
     if ((!by_name || !os_same_file(by_name, path)) &&
         !read_part(inspection->arena, inspection->details, &part, LIBRARY_COUNT))
@@ -162,17 +169,36 @@ static void add_companion(struct inspection *inspection, const char *soname, con
 
 static void add_nvrtc(struct inspection *inspection, int cuda_major) {
     struct arena *arena = inspection->arena;
-    const char *soname =
-        cuda_major == 11 ? "libnvrtc.so.11.2" : arena_format(arena, "libnvrtc.so.%d", cuda_major);
+    const char *soname = nvrtc_soname(arena, cuda_major);
     const char *path = beside(inspection, soname),
                *directory = path_parent(arena, inspection->candidate->file.path);
     const struct candidate *runtime = inspection->plan->choices[LIBRARY_CUDART].candidate;
-    const char *others[] = {path_join(arena, directory, "../../cuda_nvrtc/lib"),
-                            path_join(arena, directory, "../../cu13/lib"),
-                            runtime ? path_parent(arena, runtime->file.path) : directory};
-    for (size_t i = 0; !path && i < COUNT_OF(others); i++)
-        path = os_real_path(arena, inspection->plan->settings.root, path_join(arena, others[i], soname));
+    struct list others = {0};
+    for (const char *const *wheel = os_system.wheel_nvrtc; *wheel; wheel++)
+        list_add(arena, &others, path_join(arena, directory, *wheel));
+    if (runtime)
+        list_add(arena, &others, path_parent(arena, runtime->file.path));
+    for (size_t i = 0; !path && i < others.count; i++)
+        path =
+            os_real_path(arena, inspection->plan->settings.root, path_join(arena, others.items[i], soname));
+    /* As a DLL, it opens these by a name that leads nowhere. */
+    struct list builtins =
+        path && os_system.is_windows
+            ? os_list_directory(arena, path_parent(arena, path),
+                                arena_format(arena, "nvrtc-builtins64_%d*.dll", cuda_major))
+            : (struct list){0};
+    for (size_t i = 0; i < builtins.count; i++)
+        add_companion(inspection, builtins.items[i],
+                      path_join(arena, path_parent(arena, path), builtins.items[i]));
     add_companion(inspection, soname, path);
+}
+
+/* cuDNN 8.3 to 8.9.3 open it by name, and a 32-bit one is often first on PATH. */
+static void add_zlib(struct inspection *inspection) {
+    static const char name[] = "zlibwapi.dll";
+    const char *path = beside(inspection, name);
+    add_companion(inspection, name,
+                  path ? path : loader_find(inspection->loader, name, &inspection->candidate->file, NULL));
 }
 
 static void add_needed_neighbours(struct inspection *inspection, const struct part *part) {
@@ -209,7 +235,10 @@ static void add_companions(struct inspection *inspection) {
     int cuda_major = candidate->library == LIBRARY_CUBLAS ? candidate->cuda.major
                      : runtime                            ? runtime->cuda.major
                                                           : 0;
-    mark_late_parts(inspection);
+    if (os_system.loader_is_predictable)
+        mark_late_parts(inspection);
+    if (os_system.is_windows && candidate->generation == 800)
+        add_zlib(inspection);
     add_nvrtc(inspection, cuda_major);
     for (size_t i = 0; i < candidate->parts.count; i++)
         add_needed_neighbours(inspection, candidate->parts.items[i]);
@@ -236,4 +265,6 @@ void inspect_parts(struct plan *plan, struct loader_search *loader, struct candi
     bool opens_by_name = candidate->library == LIBRARY_CUBLAS || candidate->library == LIBRARY_CUDNN;
     if (opens_by_name && !candidate->defect && !plan->arena.failed)
         add_companions(&inspection);
+    if (!os_system.loader_is_predictable && !candidate->defect && !plan->arena.failed)
+        inspect_dependencies(plan, loader, candidate);
 }

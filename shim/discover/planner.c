@@ -2,11 +2,12 @@
 
 #include "discover/inspect.h"
 #include "discover/llvm.h"
-#include "discover/machine.h"
 #include "discover/scan.h"
 #include "discover/settings.h"
 #include "discover/trial.h"
 #include "os/files.h"
+#include "os/machine.h"
+#include "os/system.h"
 #include "report/names.h"
 #include "select/select.h"
 
@@ -29,10 +30,10 @@ static void search(struct planner *planner) {
     planner->has_searched = true;
     planner->loader =
         (struct loader_search){.arena = &planner->plan.arena, .root = planner->plan.settings.root};
-    machine_glance(&planner->plan);
+    os_glance_at_machine(&planner->plan);
     struct list drivers = planner->plan.candidates[LIBRARY_DRIVER];
     planner->plan.candidates[LIBRARY_DRIVER] = (struct list){0};
-    discover_candidates(&planner->plan, &planner->loader);
+    discover_candidates(&planner->plan, &planner->loader, planner->private_dir);
     if (drivers.count)
         planner->plan.candidates[LIBRARY_DRIVER] = drivers;
 }
@@ -79,7 +80,7 @@ static bool may_try(struct planner *planner, const struct candidate *candidate, 
 
 static bool passes(struct plan *plan, struct candidate *candidate) {
     if (candidate->library == LIBRARY_DRIVER && (candidate->load.status || candidate->start.status))
-        machine_examine(plan);
+        os_examine_machine(plan);
     struct verdict verdict = judge(&plan->arena, plan, candidate);
     candidate->rejection = verdict.rejection;
     candidate->doubt = verdict.doubt;
@@ -165,7 +166,10 @@ static struct candidate *best_library(struct planner *planner, enum library libr
 static const struct diagnostic *likeliest_rejection(const struct list *candidates) {
     const struct diagnostic *likeliest = NULL;
     for (size_t i = 0; i < candidates->count; i++) {
-        const struct diagnostic *rejection = ((const struct candidate *)candidates->items[i])->rejection;
+        const struct candidate *candidate = candidates->items[i];
+        /* One that was copied beside a program does its job there. */
+        const struct diagnostic *rejection =
+            candidate->file.is_drop_in && candidate->source != SOURCE_OVERRIDE ? NULL : candidate->rejection;
         if (rejection && rejection->code != CODE_STUB_LIBRARY && rejection->code != CODE_WRONG_ARCHITECTURE)
             return rejection;
         likeliest = likeliest ? likeliest : rejection;
@@ -178,18 +182,18 @@ static const struct diagnostic *why_none(struct plan *plan, enum library library
     if (rejection || plan->arena.failed)
         return plan->arena.failed ? DIAGNOSE(&plan->arena, CODE_OUT_OF_MEMORY, 0) : rejection;
     if (library == LIBRARY_DRIVER) {
-        machine_examine(plan);
+        os_examine_machine(plan);
         return explain_missing_driver(&plan->arena, plan);
     }
     const struct abi_generation *wanted =
         abi_generation(library, requested_generation(&plan->request, library));
-    return DIAGNOSE(&plan->arena, CODE_LIBRARY_NOT_FOUND, .name = wanted ? wanted->soname : NULL,
+    return DIAGNOSE(&plan->arena, CODE_LIBRARY_NOT_FOUND, .name = wanted ? native_soname(wanted) : NULL,
                     .library = library_title(library), .install = install_for(&plan->arena, plan, library));
 }
 
 static enum backend fallback(struct planner *planner) {
     struct plan *plan = &planner->plan;
-    const char *module = path_join(&plan->arena, planner->private_dir, "libcudashim_cpu.so");
+    const char *module = path_join(&plan->arena, planner->private_dir, os_system.cpu_module_name);
     if (plan->settings.wish == WISH_GPU)
         return BACKEND_NONE;
     struct part part = {.path = module};
@@ -249,7 +253,7 @@ static bool is_safe_to_start(struct planner *planner, const struct list *drivers
         return false;
     for (size_t i = 0; i < planner->plan.modules.count; i++) {
         const struct module *module = planner->plan.modules.items[i];
-        if (!module->needs_shim && strcmp(module->soname, "libcuda.so.1") == 0)
+        if (!module->needs_shim && is_driver_soname(module->soname))
             return true;
     }
     return driver_has_survived_start(&planner->plan, planner->private_dir, driver);
@@ -303,7 +307,7 @@ static const struct diagnostic *explain_bridge(struct plan *plan, const struct c
     details.install = install_command(
         arena, library, library == LIBRARY_CUDNN ? chosen->cuda : plan->request.cuda, plan->request.cudnn);
     const struct candidate *own = plan->candidates[library].items[0];
-    if (own->rejection && abi_same_soname(library, wanted, own->generation))
+    if (own->rejection && !own->file.is_drop_in && abi_same_soname(library, wanted, own->generation))
         details.detail =
             arena_format(arena, " %s [%s]", own->rejection->message, catalogue[own->rejection->code].code);
     return diagnose(arena, CODE_BRIDGED, details);

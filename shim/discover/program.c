@@ -1,32 +1,7 @@
 #include "discover/program.h"
 
-#include "binary/elf.h"
-
-#include <string.h>
-
-bool identify_soname(const char *soname, enum library *library, int *generation) {
-    for (int i = 0; i < LIBRARY_COUNT; i++)
-        for (size_t j = abi_libraries[i].generation_count; j-- > 0;)
-            if (strcmp(abi_libraries[i].generations[j].soname, soname) == 0) {
-                *library = i;
-                *generation = abi_libraries[i].generations[j].number;
-                return true;
-            }
-    return false;
-}
-
 bool is_drop_in(const struct module *module) {
     return module->needs_shim && identify_soname(module->soname, &(enum library){0}, &(int){0});
-}
-
-bool is_uncovered_soname(const char *soname) {
-    static const char *const prefixes[] = {"libcufft.",   "libcufftw.",  "libcusolver",
-                                           "libcusparse", "libcutensor", "libnccl.",
-                                           "libnpp",      "libnvinfer",  "libnvjpeg"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (starts_with(soname, prefixes[i]))
-            return true;
-    return false;
 }
 
 const struct module *uncovered_library(const struct list *modules) {
@@ -47,27 +22,16 @@ static void narrow(unsigned *generations, unsigned by) {
         *generations &= by;
 }
 
-static void read_imports(const char *path, struct suspects *suspects) {
-    struct arena arena = {0};
-    struct file file;
-    struct elf elf;
-    struct elf_symbols symbols = {0};
-    if (os_open(path, &file) != 0)
-        return;
-    if (elf_read(&arena, (struct input){&file, NULL, file.info.size}, &elf) != ELF_OK ||
-        !elf_read_symbols(&arena, &elf, &symbols))
-        symbols.count = 0;
-    for (size_t i = 0; i < symbols.count; i++) {
-        const struct abi_symbol *symbol =
-            symbols.items[i].is_defined ? NULL : abi_find(symbols.items[i].name);
+static void read_imports(const struct list *imports, struct suspects *suspects) {
+    for (size_t i = 0; i < imports->count; i++) {
+        const struct import *import = imports->items[i];
+        const struct abi_symbol *symbol = import->library ? NULL : abi_find(import->name);
         if (symbol && symbol->library == LIBRARY_CUDART)
             narrow(&suspects->cuda, symbol->generations);
         if (symbol && symbol->library == LIBRARY_CUDNN)
             narrow(&suspects->cudnn, symbol->generations);
         suspects->uses_runtime |= symbol && symbol->library != LIBRARY_DRIVER;
     }
-    os_close(&file);
-    arena_free(&arena);
 }
 
 /* The first module's generation counts, and within it the highest minor. */
@@ -97,7 +61,7 @@ struct program program_read(const struct list *modules) {
             if (library == LIBRARY_CUDNN)
                 cudnn = version_of_generation(generation);
         } else if (module->needs_shim && !cuda.parts) {
-            read_imports(module->path, &suspects);
+            read_imports(&module->imports, &suspects);
         }
         add_evidence(&program.request.cuda, cuda, true);
         add_evidence(&program.request.cudnn, cudnn, false);

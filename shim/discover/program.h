@@ -3,6 +3,7 @@
 #define CUDASHIM_DISCOVER_PROGRAM_H
 
 #include "base/facts.h"
+#include "binary/library_name.h"
 #include "os/modules.h"
 
 struct program {
@@ -17,12 +18,9 @@ struct program program_read(const struct list *modules);
 /* A module that gets the wrong generation behind some of its calls, or NULL. */
 const struct module *misserved_module(const struct list *modules, const struct program *program);
 
-/* The library and newest generation of a SONAME. False if it is none of ours. */
-bool identify_soname(const char *soname, enum library *library, int *generation);
 bool is_drop_in(const struct module *module);
 
 /* The first loaded library of NVIDIA's that needs a GPU and that the shim does not cover, or NULL. */
 const struct module *uncovered_library(const struct list *modules);
-bool is_uncovered_soname(const char *soname);
 
 #endif

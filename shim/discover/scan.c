@@ -1,36 +1,14 @@
 #include "discover/scan.h"
 
+#include "binary/library_name.h"
 #include "os/files.h"
+#include "os/system.h"
 
 #include <string.h>
-
-/* "12.4.127" for libcudart.so.12.4.127, "" for libcudart.so; NULL if the name is not `stem`.so[.digits]. */
-static const char *version_in_name(const char *name, const char *stem) {
-    size_t length = strlen(stem);
-    if (strncmp(name, stem, length) != 0 || !starts_with(name + length, ".so"))
-        return NULL;
-    const char *rest = name + length + 3;
-    return rest[strspn(rest, ".0123456789")] == '\0' && (rest[0] == '.' || !rest[0]) ? rest + (rest[0] == '.')
-                                                                                     : NULL;
-}
-
-static const char *const stems[LIBRARY_COUNT] = {"libcuda", "libcudart", "libcublas",
-                                                 NULL,      "libcudnn",  "libcurand"};
-
-static enum library library_named(const char *name) {
-    int library = 0;
-    while (library < LIBRARY_COUNT && !(stems[library] && version_in_name(name, stems[library])))
-        library++;
-    return library;
-}
 
 bool is_in_stubs(const char *path) {
     const char *name = base_name(path);
     return name - path >= 6 && strncmp(name - 6, "stubs/", 6) == 0 && (name - path == 6 || name[-7] == '/');
-}
-
-bool is_library_name(const char *name) {
-    return library_named(name) != LIBRARY_COUNT;
 }
 
 static const char *identity_of(struct arena *arena, const struct file_info *info) {
@@ -74,9 +52,15 @@ void scan_file(struct scan *scan, const char *path) {
         .serial = scan->serial++,
         .found_as = path,
         .file = {.path = real ? real : path, .soname = ""},
-        .release = version_in_name(base_name(real ? real : path), stems[library]),
+        .release = release_in_name(base_name(real ? real : path), library),
     };
     list_add(arena, &scan->plan->candidates[library], candidate);
+}
+
+void scan_never(struct scan *scan, const char *directory) {
+    struct file_info info;
+    if (os_file_info(directory, &info) == 0)
+        set_add(&scan->plan->arena, &scan->excluded, identity_of(&scan->plan->arena, &info));
 }
 
 void scan_directory(struct scan *scan, const char *directory) {
@@ -87,12 +71,12 @@ void scan_directory(struct scan *scan, const char *directory) {
     if (!directory || os_file_info(directory, &info) != 0 || !info.is_directory)
         return;
     const char *identity = identity_of(arena, &info);
-    if (!set_add(arena, &scan->directories, identity)) {
+    if (set_has(&scan->excluded, identity) || !set_add(arena, &scan->directories, identity)) {
         scan->sightings += set_has(&scan->directories_with_libraries, identity);
         return;
     }
     size_t before = scan->sightings;
-    struct list names = os_list_directory(arena, directory, "libcu*.so*");
+    struct list names = os_list_directory(arena, directory, library_pattern());
     for (size_t i = 0; i < names.count; i++)
         scan_file(scan, path_join(arena, directory, names.items[i]));
     if (scan->sightings > before)
@@ -119,20 +103,25 @@ void scan_matching(struct scan *scan, const char *directory, const char *pattern
         scan_matching(scan, path_join(arena, parent, names.items[i]), end + (*end == '/'), visit);
 }
 
+void scan_each(struct scan *scan, const char *directory, const char *const *patterns,
+               void (*visit)(struct scan *, const char *)) {
+    for (; *patterns; patterns++)
+        scan_matching(scan, directory, *patterns, visit);
+}
+
+void scan_wheels(struct scan *scan, const char *directory) {
+    scan_each(scan, directory, os_system.wheel_libraries, scan_directory);
+}
+
 void scan_site_packages(struct scan *scan, const char *directory) {
-    /* nvidia/cu13/lib from CUDA 13 on, and a directory for each library before. */
-    scan_matching(scan, directory, "nvidia/cu*/lib", scan_directory);
+    scan_matching(scan, directory, "nvidia", scan_wheels);
     scan_matching(scan, directory, "torch/lib", scan_directory);
 }
 
 void scan_python_prefix(struct scan *scan, const char *directory) {
-    scan_matching(scan, directory, "lib/python3*/site-packages", scan_site_packages);
-    scan_matching(scan, directory, "lib/python3*/dist-packages", scan_site_packages);
-    scan_matching(scan, directory, "lib64/python3*/site-packages", scan_site_packages);
+    scan_each(scan, directory, os_system.site_packages, scan_site_packages);
 }
 
 void scan_toolkit(struct scan *scan, const char *directory) {
-    static const char *const places[] = {"lib64", "lib", ("lib/" TRIPLET), "targets/*/lib", ""};
-    for (size_t i = 0; i < COUNT_OF(places); i++)
-        scan_matching(scan, directory, places[i], scan_directory);
+    scan_each(scan, directory, os_system.toolkit_libraries, scan_directory);
 }

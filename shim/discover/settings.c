@@ -1,6 +1,8 @@
 #include "discover/settings.h"
 
+#include "os/files.h"
 #include "os/process.h"
+#include "os/system.h"
 #include "report/diagnostic.h"
 #include "report/names.h"
 
@@ -72,7 +74,7 @@ static bool read_log(struct arena *arena, const char *value, struct settings *se
 }
 
 static bool read_cache_dir(struct arena *arena, const char *value, struct settings *settings) {
-    settings->cache_dir = arena_copy(arena, value);
+    settings->cache_dir = os_path(arena, arena_copy(arena, value));
     return true;
 }
 
@@ -138,10 +140,8 @@ bool setting_is_valid(int index, const char *value) {
 }
 
 static const char *default_cache_dir(struct arena *arena) {
-    const char *caches = os_variable("XDG_CACHE_HOME"), *home = os_variable("HOME");
-    if (caches && caches[0] == '/')
-        return path_join(arena, caches, "cudashim");
-    return home && home[0] == '/' ? path_join(arena, home, ".cache/cudashim") : NULL;
+    const char *caches = os_cache_directory(arena);
+    return caches ? path_join(arena, caches, "cudashim") : NULL;
 }
 
 void settings_read(struct plan *plan, const char *const *given) {

@@ -4,6 +4,7 @@
 #include "os/files.h"
 #include "os/modules.h"
 #include "os/process.h"
+#include "os/system.h"
 #include "select/rules.h"
 
 #include <stdlib.h>
@@ -123,9 +124,9 @@ static const char *search_path(struct plan *plan) {
     const char *variable = os_loader_path(arena);
     if (variable && *variable)
         list_add(arena, &directories, variable);
-    text_add(&text, "LD_LIBRARY_PATH=");
+    text_format(&text, "%s=", os_system.loader_variable);
     for (size_t i = 0; i < directories.count; i++)
-        text_format(&text, "%s%s", i ? ":" : "", (const char *)directories.items[i]);
+        text_format(&text, "%s%s", i ? os_system.list_separators : "", (const char *)directories.items[i]);
     return arena_take(arena, &text);
 }
 
@@ -153,13 +154,16 @@ static const char *cache_key(struct plan *plan, const char *const *arguments, co
     struct text key = {0};
     text_format(&key, "cudashim trial 1: %s %s\n", arguments[1], arguments[2]);
     add_identity(&plan->arena, &key, arguments[0]);
-    add_identity(&plan->arena, &key, "/etc/ld.so.cache");
+    if (os_system.loader_cache)
+        add_identity(&plan->arena, &key, os_system.loader_cache);
     for (size_t i = 0; i < files->count; i++)
         add_identity(&plan->arena, &key, files->items[i]);
     struct list directories =
-        split(&plan->arena, strchr(loader_path, '=') ? strchr(loader_path, '=') + 1 : "", ":;");
+        split(&plan->arena, strchr(loader_path, '=') ? strchr(loader_path, '=') + 1 : "",
+              os_system.loader_separators);
     for (size_t i = 0; i < directories.count; i++) {
-        struct list parts = os_list_directory(&plan->arena, directories.items[i], "libcudnn*");
+        struct list parts = os_list_directory(&plan->arena, directories.items[i],
+                                              os_system.is_windows ? "cudnn*" : "libcudnn*");
         text_add_json(&key, directories.items[i]);
         for (size_t j = 0; j < parts.count; j++)
             text_add_json(&key, parts.items[j]);
@@ -182,7 +186,7 @@ static struct invocation prepare(struct plan *plan, const char *private_dir,
                                  const struct candidate *candidate, enum trial_kind kind) {
     struct arena *arena = &plan->arena;
     struct list files = files_to_load(plan, private_dir, candidate, false), arguments = {0};
-    list_add(arena, &arguments, path_join(arena, private_dir, "trial"));
+    list_add(arena, &arguments, arena_format(arena, "%s/trial%s", private_dir, os_system.program_suffix));
     list_add(arena, &arguments, abi_libraries[candidate->library].name);
     list_add(arena, &arguments, kind == TRIAL_LOAD ? "load" : "start");
     list_add(arena, &arguments, arena_format(arena, "%d", plan->settings.trial_seconds));

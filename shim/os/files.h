@@ -1,4 +1,5 @@
-/* Files and directories. Nothing here blocks on a FIFO or maps a file that may shrink. */
+/* Files and directories. Nothing here blocks on a FIFO or maps a file that may shrink.
+ * On Windows too, a path is UTF-8 with forward slashes. */
 #ifndef CUDASHIM_OS_FILES_H
 #define CUDASHIM_OS_FILES_H
 
@@ -9,6 +10,12 @@ struct file_info {
     uint64_t device, inode, size;
     int64_t modified_ns, changed_ns;
 };
+
+/* A path as a user or the system wrote it, in that form. */
+const char *os_path(struct arena *arena, const char *typed);
+bool os_is_absolute(const char *path);
+/* As the file system and the loader compare names. */
+bool os_same_name(const char *first, const char *second);
 
 /* Functions that give an int give 0 or an errno. */
 int os_file_info(const char *path, struct file_info *info);
@@ -27,6 +34,8 @@ const char *os_real_path_beside(struct arena *arena, const char *directory, cons
 
 /* The names in a directory that match a shell pattern, newest-looking first. */
 struct list os_list_directory(struct arena *arena, const char *directory, const char *pattern);
+struct list os_list_unsorted(struct arena *arena, const char *directory, const char *pattern);
+void os_sort_newest_first(struct list *names);
 
 struct file {
     int descriptor;
@@ -34,6 +43,7 @@ struct file {
 };
 
 int os_open(const char *path, struct file *file); /* regular files only */
+size_t os_read_some(const struct file *file, uint64_t offset, char *buffer, size_t size);
 bool os_read_at(const struct file *file, uint64_t offset, void *buffer, size_t size);
 void os_close(struct file *file);
 
@@ -43,8 +53,9 @@ const char *os_read_file(struct arena *arena, const char *path, size_t limit, si
 
 /* Readers see the old content or the new, never a part. Creates private directories as needed. */
 bool os_replace_file(struct arena *arena, const char *path, const char *content);
+bool os_replace_bytes(struct arena *arena, const char *path, const void *bytes, size_t size);
 void os_remove_file(const char *path);
-
-int os_try_device(const char *path);
+void os_make_directory(const char *path);
+void os_make_directories(struct arena *arena, const char *directory);
 
 #endif

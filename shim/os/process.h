@@ -8,7 +8,8 @@
 const char *os_variable(const char *name);
 bool os_is_privileged(void);
 
-/* LD_LIBRARY_PATH as the loader has it, from when the process started; "" if it was unset. */
+/* Where the loader looks first, as a list: LD_LIBRARY_PATH from when the process started, or "". On Windows,
+ * the program's directory, the system's, and PATH. */
 const char *os_loader_path(struct arena *arena);
 
 const char *os_program_path(struct arena *arena);
@@ -16,7 +17,6 @@ const char *os_program_as_started(void); /* before links were followed; may be N
 
 /* The CPUs that affinity and the cgroup's quota allow. */
 int os_usable_cpus(struct arena *arena);
-bool os_address_space_is_limited(void);
 
 /* One write, which a closed pipe cannot turn into a signal. */
 void os_write_error(const char *text);

@@ -1,5 +1,7 @@
 #include "report/names.h"
 
+#include "os/system.h"
+
 const char *const source_names[SOURCE_COUNT] = {"override", "loaded", "program", "environment",
                                                 "python",   "conda",  "system"};
 
@@ -13,11 +15,16 @@ const char *library_title(enum library library) {
     return titles[library];
 }
 
+const char *pip_install(struct arena *arena, const char *requirement) {
+    return arena_format(arena, "pip install %c%s%c", os_system.quote, requirement, os_system.quote);
+}
+
 const char *install_command(struct arena *arena, enum library library, struct version cuda,
                             struct version cudnn) {
     static const char *const packages[] = {NULL, "cuda-runtime", "cublas", "cublas", "cudnn", "curand"};
     if (library == LIBRARY_DRIVER)
-        return "the NVIDIA driver, from your distribution's packages";
+        return os_system.is_windows ? "the NVIDIA driver, from NVIDIA's download page"
+                                    : "the NVIDIA driver, from your distribution's packages";
     if (library == LIBRARY_CUDNN && (cudnn.major < 8 || cuda.major < 11))
         return arena_format(arena, "conda install -c conda-forge cudnn=%d", cudnn.major);
     if (cuda.major < 11)
@@ -25,12 +32,12 @@ const char *install_command(struct arena *arena, enum library library, struct ve
     if (library == LIBRARY_CUDNN) {
         /* CUDA 13 has no cuDNN 8, and 9 serves its programs. */
         struct version least = cuda.major >= 13 && cudnn.major < 9 ? (struct version){9, 0, 0, 1} : cudnn;
-        return arena_format(arena, "pip install 'nvidia-cudnn-cu%d>=%d.%d,<%d'", cuda.major, least.major,
-                            least.minor, least.major + 1);
+        return pip_install(arena, arena_format(arena, "nvidia-cudnn-cu%d>=%d.%d,<%d", cuda.major, least.major,
+                                               least.minor, least.major + 1));
     }
     if (cuda.major < 13)
         return arena_format(arena, "pip install nvidia-%s-cu%d", packages[library], cuda.major);
     if (library == LIBRARY_CURAND)
         return "pip install nvidia-curand";
-    return arena_format(arena, "pip install 'nvidia-%s==%d.*'", packages[library], cuda.major);
+    return pip_install(arena, arena_format(arena, "nvidia-%s==%d.*", packages[library], cuda.major));
 }

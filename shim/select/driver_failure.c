@@ -30,7 +30,7 @@ const struct diagnostic *explain_missing_driver(struct arena *arena, const struc
         return DIAGNOSE(arena, CODE_WSL_DRIVER_MISSING, 0);
     if (machine->pci == PCI_NO_NVIDIA && !machine->has_control_device && !machine->is_tegra)
         return DIAGNOSE(arena, CODE_NO_GPU, 0);
-    return DIAGNOSE(arena, CODE_NO_DRIVER, .needed = oldest_driver_for(plan->request.cuda),
+    return DIAGNOSE(arena, CODE_NO_DRIVER, .needed = oldest_driver_for(plan->request.cuda, machine),
                     .detail = nouveau_hint(machine));
 }
 
@@ -82,7 +82,7 @@ static enum code cause_in_machine(const struct machine *machine, const struct ca
     }
     if (machine->in_wsl && !strstr(driver->file.path, "/wsl/") && !machine->in_container)
         return CODE_WSL_LINUX_DRIVER;
-    bool uses_kernel_module = !machine->in_wsl && !machine->is_tegra;
+    bool uses_kernel_module = !machine->in_wsl && !machine->is_tegra && !machine->is_windows;
     if (uses_kernel_module && machine->has_control_device && !machine->has_uvm && !finds_none)
         return CODE_UVM_MISSING;
     if (uses_kernel_module && !machine->has_control_device && machine->in_container && finds_none) {

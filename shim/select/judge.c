@@ -51,8 +51,11 @@ struct details details_of(struct arena *arena, const struct plan *plan, const st
     };
 }
 
-const struct diagnostic *explain_loader_error(struct arena *arena, struct details details,
-                                              const char *error) {
+const struct diagnostic *explain_loader_error(struct arena *arena, const struct plan *plan,
+                                              const struct candidate *candidate, const char *error) {
+    if (candidate->unmet_need)
+        return candidate->unmet_need;
+    struct details details = details_of(arena, plan, candidate);
     const char *end = strstr(error, ": cannot open shared object file: No such file");
     details.detail = error;
     if (!end || memchr(error, '/', end - error))
@@ -87,14 +90,12 @@ static void judge_trial(struct hearing *hearing, const struct trial *trial) {
     const struct candidate *candidate = hearing->candidate;
     bool failed =
         trial->end > TRIAL_PASSED || trial->end == TRIAL_IMPOSSIBLE || trial->status || trial->stray_part;
-    if (failed && candidate->lacks_all_parts)
-        FIND(rejection, CODE_PART_MISSING,
-             .name = candidate->generation == 800 ? "libcudnn_ops_infer.so.8" : "libcudnn_graph.so.9");
+    if (failed && candidate->first_of_no_parts)
+        FIND(rejection, CODE_PART_MISSING, .name = candidate->first_of_no_parts);
     if (trial->stray_part)
         FIND(rejection, CODE_MIXED_PARTS, .other = trial->stray_part);
     if (trial->end == TRIAL_UNLOADABLE && !hearing->verdict.rejection)
-        hearing->verdict.rejection =
-            explain_loader_error(arena, details_of(arena, hearing->plan, candidate), trial->reason);
+        hearing->verdict.rejection = explain_loader_error(arena, hearing->plan, candidate, trial->reason);
     if (trial->end == TRIAL_CRASHED)
         FIND(rejection, CODE_TRIAL_CRASHED, .name = trial->step, .found = trial->reason,
              .detail = trial->output ? arena_format(arena, " It said: %s", trial->output) : NULL);
@@ -111,6 +112,8 @@ static void judge_version(struct hearing *hearing) {
     bool named_for_version = candidate->library != LIBRARY_DRIVER && candidate->library != LIBRARY_CURAND;
     if (named_for_version && reported.parts && reported.major != candidate->generation / 100)
         FIND(rejection, CODE_VERSION_MISMATCH, .name = candidate->file.soname);
+    if (candidate->lacked_import)
+        FIND(doubt, CODE_FUNCTION_MISSING, .name = candidate->lacked_import);
     if (candidate->library != LIBRARY_CUDNN)
         return;
     struct version cuda = cuda_in_use(hearing->plan);
@@ -131,8 +134,9 @@ static void judge_driver_age(struct hearing *hearing) {
             ? arena_format(hearing->arena, "%s (for CUDA %s)", driver->release, SHOW(ceiling))
             : arena_format(hearing->arena, "one for CUDA %s", SHOW(ceiling));
     if (!driver_runs(ceiling, cuda))
-        FIND(rejection, CODE_DRIVER_TOO_OLD, .version = SHOW(cuda), .needed = oldest_driver_for(cuda),
-             .found = installed, .other = SHOW(version_of_generation(generation_of_cuda(ceiling))));
+        FIND(rejection, CODE_DRIVER_TOO_OLD, .version = SHOW(cuda),
+             .needed = oldest_driver_for(cuda, &hearing->plan->machine), .found = installed,
+             .other = SHOW(version_of_generation(generation_of_cuda(ceiling))));
     if (candidate->library == LIBRARY_CUDART && version_compare(ceiling, cuda) < 0)
         FIND(remark, CODE_DRIVER_MINOR_OLDER, .found = SHOW(ceiling));
     struct version reported = reported_driver_for_cudnn(candidate->version, cuda);
@@ -153,7 +157,7 @@ static void judge_old_gpu(struct hearing *hearing, const struct gpu *gpu, const 
     const char *install =
         install_command(hearing->arena, hearing->candidate->library, cuda, (struct version){8, 0, 0, 1});
     if (hearing->candidate->library == LIBRARY_CUDNN && cuda.major == 12)
-        install = "pip install 'nvidia-cudnn-cu12<9.11'";
+        install = pip_install(hearing->arena, "nvidia-cudnn-cu12<9.11");
     find(hearing, floor->standing == CONFIRMED ? &hearing->verdict.rejection : &hearing->verdict.doubt,
          floor->standing == CONFIRMED ? CODE_GPU_TOO_OLD : CODE_GPU_MAY_BE_TOO_OLD,
          (struct details){.name = gpu->name,

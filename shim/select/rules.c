@@ -7,10 +7,10 @@
 
 static const struct {
     struct version cuda;
-    const char *driver;
+    const char *on_linux, *on_windows;
 } oldest_drivers[] = {
-    {V(13, 0), "580"},    {V(12, 0), "525.60.13"}, {V(11, 0), "450.80.02"},
-    {V(10, 2), "440.33"}, {V(10, 1), "418.39"},    {V(0, 0), "410.48"},
+    {V(13, 0), "580", "580"},       {V(12, 0), "525.60.13", "527.41"}, {V(11, 0), "450.80.02", "452.39"},
+    {V(10, 2), "440.33", "441.22"}, {V(10, 1), "418.39", "418.96"},    {V(0, 0), "410.48", "411.31"},
 };
 
 static const struct floor cuda_floors[] = {
@@ -31,11 +31,11 @@ static const struct {
     struct version cuda;
 } first_cudas[] = {{100, V(12, 8)}, {90, V(11, 8)}, {80, V(11, 0)}, {0, V(0, 0)}};
 
-const char *oldest_driver_for(struct version cuda) {
+const char *oldest_driver_for(struct version cuda, const struct machine *machine) {
     size_t row = 0;
     while (row + 1 < COUNT_OF(oldest_drivers) && version_compare(cuda, oldest_drivers[row].cuda) < 0)
         row++;
-    return oldest_drivers[row].driver;
+    return machine->is_windows ? oldest_drivers[row].on_windows : oldest_drivers[row].on_linux;
 }
 
 /* From CUDA 11 on a driver of the same major is enough. */

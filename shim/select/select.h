@@ -16,7 +16,7 @@ struct verdict judge(struct arena *arena, const struct plan *plan, const struct 
 int compare_standing(const struct plan *plan, const struct candidate *first, const struct candidate *second);
 
 bool driver_runs(struct version driver_cuda, struct version cuda);
-const char *oldest_driver_for(struct version cuda);
+const char *oldest_driver_for(struct version cuda, const struct machine *machine);
 
 /* Why there is no driver, and why one did not start. Both need all of plan->machine. */
 const struct diagnostic *explain_missing_driver(struct arena *arena, const struct plan *plan);
@@ -26,6 +26,7 @@ const struct diagnostic *explain_failed_driver(struct arena *arena, const struct
 /* The path, names, version and install command that most diagnostics about a candidate mention. */
 struct details details_of(struct arena *arena, const struct plan *plan, const struct candidate *candidate);
 const char *install_for(struct arena *arena, const struct plan *plan, enum library library);
-const struct diagnostic *explain_loader_error(struct arena *arena, struct details details, const char *error);
+const struct diagnostic *explain_loader_error(struct arena *arena, const struct plan *plan,
+                                              const struct candidate *candidate, const char *error);
 
 #endif

@@ -3,10 +3,11 @@
  * The note tells the core what to look for. For an older generation, the marker also makes the linker take
  * that generation's private trampolines from libcudashim_generations.a. */
 #pragma GCC system_header
-#if defined(__ELF__) && !defined(__CUDA_ARCH__)
+#if (defined(__ELF__) || defined(__MINGW64__)) && !defined(__CUDA_ARCH__)
 
 #ifndef CUDASHIM_NOTE
 #define CUDASHIM_TEXT_OF(value) #value
+#ifdef __ELF__
 #define CUDASHIM_NOTE(type, value)                                                                             \
     __asm__(".pushsection .note.cudashim, \"a\", %note\n.balign 4\n.long 9, 4, " #type "\n"                    \
             ".asciz \"cudashim\"\n.balign 4\n.long " CUDASHIM_TEXT_OF(value) "\n.popsection");
@@ -14,6 +15,15 @@
     extern const char marker __asm__(#marker);                                                                 \
     extern const char *marker##_use __asm__(#marker "_is_wanted") __attribute__((weak, visibility("hidden")));   \
     __attribute__((used)) const char *marker##_use = &marker;
+#else
+/* GNU ld's --gc-sections spares a section whose name begins so. */
+#define CUDASHIM_NOTE(type, value)                                                                             \
+    __asm__(".section .rsrc.cu, \"dr\"\n.balign 8\n.long " #type ", " CUDASHIM_TEXT_OF(value) "\n.text");
+#define CUDASHIM_MARK(marker)                                                                                  \
+    extern const char marker __asm__(#marker);                                                                 \
+    extern const char *marker##_use __asm__(#marker "_is_wanted");                                             \
+    __attribute__((used, selectany)) const char *marker##_use = &marker;
+#endif
 #endif
 
 #if !defined(CUDART_VERSION) && !defined(CUDASHIM_ASKED_RUNTIME)

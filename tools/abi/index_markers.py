@@ -1,13 +1,15 @@
-"""Leaves only the generation markers in an archive's index: index_markers.py ARCHIVE.
+"""Leaves the generations in an archive's index by their markers alone: index_markers.py ARCHIVE.
 
-Every member defines the same CUDA names. With --as-needed and LTO, GNU ld would take the first member for
+Every such member defines the same CUDA names. With --as-needed and LTO, GNU ld would take the first member for
 those names instead of the shared library, and the program would silently get CUDA 10.0's ABI.
 """
 
+import re
 import struct
 import sys
 from pathlib import Path
 
+MARKER = re.compile(rb"cudashim_[a-z]+_[0-9]+")
 INDEX_START = 8 + 60  # after the archive's magic and the index's own header
 
 
@@ -21,7 +23,9 @@ def main() -> None:
     (count,) = struct.unpack_from(">I", index)
     members = struct.unpack_from(f">{count}I", index, 4)
     names = index[4 + 4 * count :].split(b"\0")
-    kept = {name: member for name, member in zip(names, members) if name.startswith(b"cudashim_")}
+    markers = {name: member for name, member in zip(names, members) if MARKER.fullmatch(name)}
+    # An import library has other members too. They come after the markers, so that a generation's names win.
+    kept = markers | {name: member for name, member in zip(names, members) if member not in markers.values()}
     smaller = struct.pack(f">I{len(kept)}I", len(kept), *kept.values()) + b"\0".join(kept)
     archive[INDEX_START : INDEX_START + size] = smaller.ljust(size, b"\0")  # The members stay where they are.
     path.write_bytes(archive)

@@ -42,9 +42,9 @@ def _stem(name: str) -> tuple[str, str]:
 
 
 class Router:
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: Library, windows: bool = False) -> None:
         self.library = library
-        self.tables = load_tables(library)
+        self.tables = load_tables(library, windows)
         self.names = sorted(
             {n for table in self.tables.values() for n in (*table.functions, *table.undeclared)}
         )

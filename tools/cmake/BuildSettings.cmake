@@ -42,8 +42,12 @@ find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 
 if(WIN32)
   set(CUDASHIM_OS windows)
+  set(CUDASHIM_ARCHITECTURE win64)
+  add_compile_definitions(_WIN32_WINNT=0x0A00)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C>:-include${PROJECT_SOURCE_DIR}/shim/os/windows/libc.h>")
 else()
   set(CUDASHIM_OS posix)
+  set(CUDASHIM_ARCHITECTURE ${CMAKE_SYSTEM_PROCESSOR})
 endif()
 
 set(CUDASHIM_BIN_DIR "${PROJECT_BINARY_DIR}/bin")

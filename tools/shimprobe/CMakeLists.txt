@@ -10,12 +10,12 @@ endforeach()
 target_link_libraries(shimprobe_readers PUBLIC cudashim_planner)
 target_include_directories(shimprobe_readers PUBLIC .)
 
-add_executable(shimprobe main.c probe.c check.c check_cuda.c check_loading.c diff.c run.c selftest.c)
+add_executable(shimprobe main.c probe.c check.c check_cuda.c check_loading.c diff.c run.c run_audit.c run_path.c selftest.c)
 set_target_properties(shimprobe PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CUDASHIM_BIN_DIR}"
                       INSTALL_RPATH "$ORIGIN/../lib" BUILD_WITH_INSTALL_RPATH ON)
 # Without the wrapper headers: the self-test must not insist on the minor versions that it was built with.
 target_link_libraries(shimprobe PRIVATE shimprobe_readers nvidia_headers $<TARGET_LINKER_FILE:cudashim>)
-add_dependencies(shimprobe cudashim cudashim_audit)
+add_dependencies(shimprobe cudashim cudashim_drop_ins)
 
 install(TARGETS shimprobe RUNTIME DESTINATION bin)
 install(FILES shimprobe.1 DESTINATION share/man/man1)

@@ -38,7 +38,7 @@ struct object *check_read(struct check *check, const char *path, struct input in
     if (status == IMAGE_OK && !image_read_symbols(check->arena, &image, &object->symbols))
         status = IMAGE_DAMAGED;
     if (status != IMAGE_OK) {
-        enum code code = explain_elf_status(check->arena, status, &image, &details);
+        enum code code = explain_image_status(check->arena, status, &image, &details);
         check_fail(check, is_asked_about ? NULL : base_name(path), code, details);
         return NULL;
     }

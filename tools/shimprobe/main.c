@@ -1,12 +1,11 @@
+#include "os/command.h"
 #include "os/files.h"
 #include "os/process.h"
+#include "os/system.h"
 #include "shimprobe.h"
 
 #include <getopt.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static const char usage[] =
     "Usage: shimprobe [OPTIONS]                explain this machine: driver, GPUs, libraries, fixes\n"
@@ -40,10 +39,12 @@ static const struct command {
 
 int complain(const char *subject, const char *problem) {
     struct text text = {0};
+    text_add(&text, "shimprobe: ");
     text_add_printable(&text, subject ? subject : "");
     text_add(&text, subject ? ": " : "");
     text_add_printable(&text, problem);
-    fprintf(stderr, "shimprobe: %s\n", text_string(&text));
+    text_add(&text, "\n");
+    os_write_error(text.failed ? "shimprobe: out of memory\n" : text_string(&text));
     text_free(&text);
     return EXIT_USAGE;
 }
@@ -71,7 +72,7 @@ static bool read_version(const char *text, enum library library, struct version 
 
 static int read_root(struct arena *arena, const char *path, struct options *options) {
     struct file_info info;
-    const char *real = os_real_path(arena, "", path);
+    const char *real = os_real_path(arena, "", os_path(arena, path));
     if (!real || os_file_info(real, &info) != 0 || !info.is_directory)
         return complain(path, "--root needs a directory");
     options->root = strcmp(real, "/") == 0 ? "" : real;
@@ -94,8 +95,8 @@ static int read_option(struct arena *arena, int option, const char *word, struct
         return read_version(optarg, LIBRARY_CUDNN, &options->request.cudnn)
                    ? -1
                    : complain(optarg, "--cudnn takes 7, 8 or 9, with or without a minor");
-    case 'h': return fputs(usage, stdout) < 0 ? EXIT_USAGE : EXIT_WELL;
-    case 'V': return puts("shimprobe " CUDASHIM_VERSION) < 0 ? EXIT_USAGE : EXIT_WELL;
+    case 'h': return os_write_output(usage) ? EXIT_WELL : EXIT_USAGE;
+    case 'V': return os_write_output("shimprobe " CUDASHIM_VERSION "\n") ? EXIT_WELL : EXIT_USAGE;
     case ':': return complain(word, "this option needs a value");
     default: return complain(word, "no such option; see shimprobe --help");
     }
@@ -154,7 +155,7 @@ static int run(const struct command *command, const struct options *options) {
     int status = command->run(options, &output);
     if (output.failed)
         status = complain(NULL, "out of memory");
-    else if (fputs(text_string(&output), stdout) < 0 || fflush(stdout) != 0)
+    else if (!os_write_output(text_string(&output)))
         status = complain(NULL, "cannot write the answer");
     text_free(&output);
     return status;
@@ -162,18 +163,20 @@ static int run(const struct command *command, const struct options *options) {
 
 int main(int count, char **words) {
     static struct arena arena;
-    const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    const char *no_colour = os_variable("NO_COLOR"), *terminal = os_variable("TERM");
     const struct command *command = commands;
     struct options options = {
-        .style.colour = isatty(STDOUT_FILENO) && !(no_colour && *no_colour) &&
+        .style.colour = os_output_takes_colour() && !(no_colour && *no_colour) &&
                         !(terminal && strcmp(terminal, "dumb") == 0),
         .root = "",
-        .private_dir = path_join(&arena, path_parent(&arena, path_parent(&arena, os_program_path(&arena))),
-                                 "lib/cudashim"),
+        .private_dir = os_private_directory(&arena, os_program_path(&arena)),
         .operands = arena_alloc(&arena, (count + 1) * sizeof(char *)),
     };
-    if (arena.failed)
+    words = os_arguments(&arena, count, words);
+    if (arena.failed || !words)
         return complain(NULL, "out of memory");
     int status = read_arguments(&arena, count, words, &options, &command);
+    for (int i = 0; i < options.operand_count && command->run != command_run; i++)
+        options.operands[i] = (char *)os_path(&arena, options.operands[i]);
     return status >= 0 ? status : run(command, &options);
 }

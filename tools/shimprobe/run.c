@@ -1,39 +1,44 @@
-/* shimprobe run. The work is the audit module's; children inherit it with the environment. */
+/* shimprobe run. Children inherit it with the environment. */
+#include "run.h"
+
+#include "os/command.h"
 #include "os/files.h"
-#include "shimprobe.h"
+#include "os/system.h"
 
 #include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
 
+static int print_environment(const struct interception *how, bool json, struct text *output) {
+    if (json) {
+        text_format(output, "{\"schema\": 1, \"environment\": {\"%s\": ", how->variable);
+        text_add_json(output, how->own_value);
+    }
+    text_format(output, "%s\n", json ? "}}" : how->line);
+    return EXIT_WELL;
+}
+
 static int run(struct arena *arena, const struct options *options, struct text *output) {
-    const char *module = path_join(arena, options->private_dir, "libcudashim_audit.so"),
-               *others = getenv("LD_AUDIT");
+    struct interception how = {0};
     if (options->print_env ? options->operand_count > 0 : options->operand_count == 0)
         return complain("run", "give either -- and a command, or --print-env");
-    if (!os_exists(module) || strchr(module, ':'))
-        return complain(module, strchr(module, ':') ? "the loader cannot take a path with a colon"
-                                                    : "is missing; install all of cudashim");
-    if (options->print_env) {
-        text_add(output, options->json ? "{\"schema\": 1, \"environment\": {\"LD_AUDIT\": " : "LD_AUDIT=");
-        (options->json ? text_add_json : text_add_shell)(output, module);
-        text_add(output, options->json ? "}}\n" : "\n");
-        return EXIT_WELL;
-    }
-    others = others ? others : "";
-    struct list audits = split(arena, others, ":");
-    const char *value = list_has_string(&audits, module) ? others
-                        : audits.count                   ? arena_format(arena, "%s:%s", others, module)
-                                                         : module;
-    if (arena->failed || setenv("LD_AUDIT", value, 1) != 0)
-        return complain(NULL, "out of memory");
-    execvp(options->operands[0], options->operands);
-    int error = errno;
-    complain(options->operands[0], os_error_text(arena, error));
-    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+    int status = (os_system.is_windows ? intercept_by_path : intercept_by_audit)(arena, options, &how);
+    if (status != EXIT_WELL || arena->failed)
+        return arena->failed ? complain(NULL, "out of memory") : status;
+    if (options->print_env)
+        return print_environment(&how, options->json, output);
+    if (!os_set_variable(arena, how.variable, how.value))
+        return complain(how.variable, "cannot be set");
+    struct launch launch = os_launch(arena, options->operands, how.first_directory);
+    if (launch.did_not_load)
+        complain(options->operands[0], "Windows could not load a DLL or procedure; shimprobe check names it");
+    if (!launch.error)
+        return launch.status;
+    complain(options->operands[0],
+             os_system.is_windows && launch.error == ENOEXEC
+                 ? "is not a program for this machine; for a batch file, put cmd /c before it"
+                 : os_error_text(arena, launch.error));
+    return launch.error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
 }
 
 int command_run(const struct options *options, struct text *output) {

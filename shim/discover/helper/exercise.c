@@ -1,6 +1,8 @@
 /* What each library is asked in a trial. A function that it lacks is simply not asked. */
+#include "binary/library_name.h"
 #include "discover/helper/helper.h"
 #include "os/files.h"
+#include "os/isolation.h"
 #include "os/modules.h"
 
 #include <string.h>
@@ -87,7 +89,7 @@ static void start_driver(void *library, void *driver) {
     struct text lines = {0};
     begin_step("cuInit");
     driver_start(library, &lines);
-    answer_lines(text_string(&lines));
+    os_answer(text_string(&lines));
     text_free(&lines);
 }
 
@@ -148,7 +150,7 @@ static void report_other_modules(char **files, int file_count, bool of_cudnn) {
         bool other = !module->is_program && strchr(module->path, '/');
         for (int j = 0; other && j < file_count; j++)
             other = !os_same_file(module->path, files[j]);
-        if (other && of_cudnn && starts_with(base_name(module->path), "libcudnn_"))
+        if (other && of_cudnn && name_starts_with(base_name(module->path), "cudnn_"))
             answer("stray", "%s", module->path);
         if (other)
             answer("uses", "%s %s", os_identity(&arena, module->path), module->path);

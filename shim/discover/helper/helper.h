@@ -4,7 +4,6 @@
 #include "discover/trial.h"
 
 void answer(const char *key, const char *format, ...) PRINTF_LIKE(2);
-void answer_lines(const char *lines);
 
 /* Names what comes next, and restarts the time limit. */
 void begin_step(const char *name);

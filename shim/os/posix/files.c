@@ -36,22 +36,17 @@ int os_file_info(const char *path, struct file_info *info) {
     return 0;
 }
 
-const char *os_identity(struct arena *arena, const char *path) {
-    struct file_info info;
-    os_file_info(path, &info);
-    return arena_format(arena, "%llx:%llx:%llx:%llx:%llx", (unsigned long long)info.device,
-                        (unsigned long long)info.inode, (unsigned long long)info.size,
-                        (unsigned long long)info.modified_ns, (unsigned long long)info.changed_ns);
+const char *os_path(struct arena *arena, const char *typed) {
+    (void)arena;
+    return typed;
 }
 
-bool os_exists(const char *path) {
-    return access(path, F_OK) == 0;
+bool os_is_absolute(const char *path) {
+    return path[0] == '/';
 }
 
-bool os_same_file(const char *first, const char *second) {
-    struct file_info one, other;
-    return os_file_info(first, &one) == 0 && os_file_info(second, &other) == 0 &&
-           one.device == other.device && one.inode == other.inode;
+bool os_same_name(const char *first, const char *second) {
+    return strcmp(first, second) == 0;
 }
 
 const char *os_error_text(struct arena *arena, int error) {
@@ -103,11 +98,7 @@ const char *os_real_path_beside(struct arena *arena, const char *directory, cons
     return NULL;
 }
 
-static int newest_first(const void *first, const void *second) {
-    return strverscmp(*(const char *const *)second, *(const char *const *)first);
-}
-
-struct list os_list_directory(struct arena *arena, const char *directory, const char *pattern) {
+struct list os_list_unsorted(struct arena *arena, const char *directory, const char *pattern) {
     struct list names = {0};
     DIR *stream = opendir(directory);
     if (!stream)
@@ -117,8 +108,6 @@ struct list os_list_directory(struct arena *arena, const char *directory, const 
         if (strncmp(entry->d_name, pattern, literal) == 0 && fnmatch(pattern, entry->d_name, FNM_PERIOD) == 0)
             list_add(arena, &names, arena_copy(arena, entry->d_name));
     closedir(stream);
-    if (names.count)
-        qsort(names.items, names.count, sizeof *names.items, newest_first);
     return names;
 }
 
@@ -138,7 +127,7 @@ int os_open(const char *path, struct file *file) {
     return error;
 }
 
-static size_t read_some(const struct file *file, uint64_t offset, char *buffer, size_t size) {
+size_t os_read_some(const struct file *file, uint64_t offset, char *buffer, size_t size) {
     size_t done = 0;
     while (done < size) {
         ssize_t count = pread(file->descriptor, buffer + done, size - done, (off_t)(offset + done));
@@ -149,49 +138,27 @@ static size_t read_some(const struct file *file, uint64_t offset, char *buffer, 
     return done;
 }
 
-bool os_read_at(const struct file *file, uint64_t offset, void *buffer, size_t size) {
-    return read_some(file, offset, buffer, size) == size;
-}
-
 void os_close(struct file *file) {
     if (file->descriptor >= 0)
         close(file->descriptor);
     file->descriptor = -1;
 }
 
-const char *os_read_file(struct arena *arena, const char *path, size_t limit, size_t *size) {
-    struct file file;
-    if (os_open(path, &file) != 0)
-        return NULL;
-    /* Files in /proc claim to be empty. */
-    size_t room = file.info.size && file.info.size < limit ? file.info.size : limit;
-    char *content = arena_alloc(arena, room + 1);
-    size_t length = content ? read_some(&file, 0, content, room) : 0;
-    os_close(&file);
-    if (size)
-        *size = length;
-    return content;
+void os_make_directory(const char *path) {
+    mkdir(path, 0700);
 }
 
-static void make_directories(struct arena *arena, const char *directory) {
-    for (const char *slash = directory; slash;) {
-        slash = strchr(slash + (*slash != '\0'), '/');
-        mkdir(slash ? arena_slice(arena, directory, slash - directory) : directory, 0700);
-    }
-}
-
-bool os_replace_file(struct arena *arena, const char *path, const char *content) {
+bool os_replace_bytes(struct arena *arena, const char *path, const void *bytes, size_t size) {
     /* Writing past RLIMIT_FSIZE raises a signal that kills the host. */
     struct rlimit limit;
-    size_t size = strlen(content);
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size)
         return false;
-    make_directories(arena, path_parent(arena, path));
+    os_make_directories(arena, path_parent(arena, path));
     char *temporary = (char *)arena_format(arena, "%s.XXXXXX", path);
     int descriptor = arena->failed ? -1 : mkostemp(temporary, O_CLOEXEC);
     if (descriptor < 0)
         return false;
-    bool written = write(descriptor, content, size) == (ssize_t)size;
+    bool written = write(descriptor, bytes, size) == (ssize_t)size;
     if (close(descriptor) == 0 && written && rename(temporary, path) == 0)
         return true;
     unlink(temporary);
@@ -200,12 +167,4 @@ bool os_replace_file(struct arena *arena, const char *path, const char *content)
 
 void os_remove_file(const char *path) {
     unlink(path);
-}
-
-int os_try_device(const char *path) {
-    int descriptor = open(path, O_RDWR | QUIET_OPEN);
-    if (descriptor < 0)
-        return errno;
-    close(descriptor);
-    return 0;
 }

@@ -26,25 +26,45 @@ static void read_notes(const char *notes, size_t size, size_t alignment, struct 
         if (end > size)
             return;
         if (note->n_namesz == sizeof "cudashim" && note->n_descsz == sizeof(uint32_t) &&
-            memcmp(note + 1, "cudashim", sizeof "cudashim") == 0) {
-            long value = *(const uint32_t *)(notes + value_at);
-            if (note->n_type < NOTE_COUNT && value > module->noted[note->n_type])
-                module->noted[note->n_type] = value;
-            if (note->n_type < NOTE_COUNT &&
-                (value < module->lowest_noted[note->n_type] || !module->lowest_noted[note->n_type]))
-                module->lowest_noted[note->n_type] = value;
-        }
+            memcmp(note + 1, "cudashim", sizeof "cudashim") == 0)
+            module_add_note(module, note->n_type, *(const uint32_t *)(notes + value_at));
         notes += end;
         size -= end;
     }
 }
 
+static ElfW(Xword) value_of(const ElfW(Dyn) * dynamic, ElfW(Sxword) tag) {
+    while (dynamic->d_tag != DT_NULL && dynamic->d_tag != tag)
+        dynamic++;
+    return dynamic->d_tag == tag ? dynamic->d_un.d_val : 0;
+}
+
+/* The loader relocates these, except in read-only tables. */
+static const void *table_of(const ElfW(Dyn) * dynamic, ElfW(Addr) base, ElfW(Sxword) tag) {
+    ElfW(Addr) address = value_of(dynamic, tag);
+    return at(address && address < base ? base + address : address);
+}
+
+/* Nothing says how many symbols there are, but each import has a relocation. */
+static void read_imports(struct arena *arena, const ElfW(Dyn) * dynamic, ElfW(Addr) base,
+                         struct module *module) {
+    static const ElfW(Sxword) tables[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
+    const char *strings = table_of(dynamic, base, DT_STRTAB);
+    const ElfW(Sym) *symbols = table_of(dynamic, base, DT_SYMTAB);
+    for (size_t i = 0; strings && symbols && i < COUNT_OF(tables); i++) {
+        const ElfW(Rela) *relocations = table_of(dynamic, base, tables[i][0]);
+        size_t count = relocations ? value_of(dynamic, tables[i][1]) / sizeof *relocations : 0;
+        for (size_t j = tables[i][0] == DT_RELA ? value_of(dynamic, DT_RELACOUNT) : 0; j < count; j++) {
+            const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocations[j].r_info)];
+            if (symbol->st_shndx == SHN_UNDEF)
+                module_add_import(arena, module, strings + symbol->st_name, NULL);
+        }
+    }
+}
+
 static void read_dynamic(struct arena *arena, const ElfW(Dyn) * dynamic, ElfW(Addr) base,
                          struct module *module) {
-    const char *strings = NULL;
-    for (const ElfW(Dyn) *entry = dynamic; entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_STRTAB) /* The loader relocates it, except in read-only tables. */
-            strings = at(entry->d_un.d_ptr < base ? base + entry->d_un.d_ptr : entry->d_un.d_ptr);
+    const char *strings = table_of(dynamic, base, DT_STRTAB);
     for (const ElfW(Dyn) *entry = dynamic; strings && entry->d_tag != DT_NULL; entry++) {
         switch (entry->d_tag) {
         case DT_SONAME: module->soname = arena_copy(arena, strings + entry->d_un.d_val); break;
@@ -85,6 +105,7 @@ static int add_module(struct dl_phdr_info *info, size_t size, void *context) {
     struct module *module = new_module(walk->arena, info->dlpi_name);
     if (!module)
         return 1;
+    const ElfW(Dyn) *dynamic = NULL;
     for (int i = 0; i < info->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
         ElfW(Addr) address = info->dlpi_addr + segment->p_vaddr;
@@ -92,8 +113,12 @@ static int add_module(struct dl_phdr_info *info, size_t size, void *context) {
         if (segment->p_type == PT_NOTE && is_mapped(info, address, segment->p_memsz) && address % 4 == 0)
             read_notes(at(address), segment->p_memsz, segment->p_align == 8 ? 8 : 4, module);
         if (segment->p_type == PT_DYNAMIC)
-            read_dynamic(walk->arena, (const ElfW(Dyn) *)at(address), info->dlpi_addr, module);
+            dynamic = (const ElfW(Dyn) *)at(address);
     }
+    if (dynamic)
+        read_dynamic(walk->arena, dynamic, info->dlpi_addr, module);
+    if (dynamic && module->needs_shim && !module->noted[NOTE_CUDA])
+        read_imports(walk->arena, dynamic, info->dlpi_addr, module);
     list_add(walk->arena, &walk->modules, module);
     return 0;
 }

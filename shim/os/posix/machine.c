@@ -1,11 +1,14 @@
-#include "discover/machine.h"
+#include "os/machine.h"
 
 #include "os/files.h"
 #include "os/modules.h"
 #include "os/process.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 static const char *rooted(struct plan *plan, const char *path) {
     return arena_format(&plan->arena, "%s%s", plan->settings.root, path);
@@ -32,7 +35,7 @@ static const char *kernel_driver_version(struct plan *plan) {
     return NULL;
 }
 
-void machine_glance(struct plan *plan) {
+void os_glance_at_machine(struct plan *plan) {
     plan->machine.kernel_driver = kernel_driver_version(plan);
     plan->machine.is_tegra = exists(plan, "/etc/nv_tegra_release") || exists(plan, "/dev/nvmap");
 }
@@ -48,11 +51,19 @@ static void look_at_pci(struct plan *plan) {
     }
 }
 
+static int try_device(const char *path) {
+    int descriptor = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (descriptor < 0)
+        return errno;
+    close(descriptor);
+    return 0;
+}
+
 static void try_devices(struct plan *plan) {
     static const char *const devices[] = {"/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvmap", "/dev/dxg",
                                           "/dev/nvidia0"};
     for (size_t i = 0; i < COUNT_OF(devices) && !plan->machine.denied_device; i++) {
-        int error = os_try_device(rooted(plan, devices[i]));
+        int error = try_device(rooted(plan, devices[i]));
         /* A job scheduler blocks the GPUs of other jobs in just this way. */
         if (error == EACCES || (error == EPERM && strcmp(devices[i], "/dev/nvidia0") != 0)) {
             plan->machine.denied_device = devices[i];
@@ -61,7 +72,7 @@ static void try_devices(struct plan *plan) {
     }
 }
 
-void machine_examine(struct plan *plan) {
+void os_examine_machine(struct plan *plan) {
     struct machine *machine = &plan->machine;
     if (machine->is_examined)
         return;
@@ -78,7 +89,8 @@ void machine_examine(struct plan *plan) {
     machine->has_uvm = exists(plan, "/dev/nvidia-uvm");
     machine->visible_devices = arena_copy(&plan->arena, os_variable("CUDA_VISIBLE_DEVICES"));
     machine->driver_capabilities = arena_copy(&plan->arena, os_variable("NVIDIA_DRIVER_CAPABILITIES"));
-    machine->limits_address_space = os_address_space_is_limited();
+    struct rlimit limit;
+    machine->limits_address_space = getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
     for (size_t i = 0; i < plan->modules.count; i++)
         machine->has_asan |= strstr(((const struct module *)plan->modules.items[i])->soname, "asan") != NULL;
     look_at_pci(plan);

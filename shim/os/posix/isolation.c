@@ -1,0 +1,50 @@
+#include "os/isolation.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static int answers = -1;
+
+void os_answer(const char *text) {
+    if (write(answers, text, strlen(text)) < 0)
+        _exit(1);
+}
+
+void os_set_time_limit(unsigned seconds) {
+    alarm(seconds);
+}
+
+static struct ending ending_of(struct arena *arena, int status, bool finished, int output) {
+    static char said[64 << 10];
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
+        return (struct ending){.how = ENDED_TOO_LATE};
+    if (finished)
+        return (struct ending){.how = ENDED_WELL};
+    return (struct ending){ENDED_EARLY,
+                           WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
+                                               : arena_format(arena, "exit status %d", WEXITSTATUS(status)),
+                           read(output, said, sizeof said - 1) > 0 ? said : ""};
+}
+
+struct ending os_isolate(struct arena *arena, void (*work)(void *), void *context) {
+    syscall(SYS_close_range, 3, ~0U, 0); /* what the host left open */
+    prctl(PR_SET_DUMPABLE, 0);
+    answers = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
+    int output[2], finished[2], status = 0;
+    bool ready = pipe2(output, O_NONBLOCK) == 0 && pipe2(finished, O_NONBLOCK | O_CLOEXEC) == 0;
+    pid_t child = ready ? fork() : -1;
+    if (child == 0) {
+        dup2(output[1], STDOUT_FILENO);
+        dup2(output[1], STDERR_FILENO);
+        work(context);
+        _exit(write(finished[1], "", 1) != 1); /* A library that calls exit(0) has not finished. */
+    }
+    if (child < 0 || waitpid(child, &status, 0) != child)
+        return (struct ending){.how = NEVER_BEGAN};
+    return ending_of(arena, status, read(finished[0], &(char){0}, 1) == 1, output[0]);
+}
