@@ -8,6 +8,8 @@
 #include "win64/trampoline.inc"
 #elif defined(__x86_64__)
 #include "x86_64/trampoline.inc"
+#elif defined(__aarch64__)
+#include "aarch64/trampoline.inc"
 #else
 #error "cudashim has no trampolines for this architecture"
 #endif

@@ -62,6 +62,10 @@ foreach(room base select discover bind shimprobe linking)
   endforeach()
 endforeach()
 
+if(NOT WIN32 AND EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/trampolines")
+  add_subdirectory(trampolines)
+endif()
+
 foreach(part conformance cpu/runtime cpu/blas cpu/dnn cpu/rand cpu/kernel)
   add_subdirectory(${part})
 endforeach()

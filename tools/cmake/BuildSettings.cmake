@@ -50,6 +50,10 @@ else()
   set(CUDASHIM_ARCHITECTURE ${CMAKE_SYSTEM_PROCESSOR})
 endif()
 
+if(CUDASHIM_ARCHITECTURE STREQUAL aarch64)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C>:-mbranch-protection=standard>")
+endif()
+
 set(CUDASHIM_BIN_DIR "${PROJECT_BINARY_DIR}/bin")
 set(CUDASHIM_LIB_DIR "${PROJECT_BINARY_DIR}/lib")
 set(CUDASHIM_PRIVATE_DIR "${CUDASHIM_LIB_DIR}/cudashim")

@@ -6,7 +6,6 @@
 #include "os/windows/wide.h"
 
 #include <string.h>
-#include <winternl.h>
 
 enum {
     MOST_MODULES = 1 << 16,
@@ -119,7 +118,7 @@ struct cursor {
 };
 
 static struct cursor first_cursor(void) {
-    const LIST_ENTRY *head = &NtCurrentTeb()->ProcessEnvironmentBlock->Ldr->InMemoryOrderModuleList;
+    const LIST_ENTRY *head = &process_block()->Ldr->InMemoryOrderModuleList;
     return (struct cursor){.head = head, .next = head->Flink};
 }
 

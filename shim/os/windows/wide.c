@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <string.h>
 #include <wchar.h>
-#include <winternl.h>
 
 static wchar_t nothing[1];
 
@@ -80,8 +79,14 @@ void allow_dialogs(DWORD before) {
     SetLastError(error);
 }
 
+const PEB *process_block(void) {
+    const PEB *block = NULL;
+    __asm__("mov %%gs:0x60, %0" : "=r"(block)); /* gcc 12 takes NtCurrentTeb() for a null pointer. */
+    return block;
+}
+
 const wchar_t *image_path(void) {
-    return NtCurrentTeb()->ProcessEnvironmentBlock->ProcessParameters->ImagePathName.Buffer;
+    return process_block()->ProcessParameters->ImagePathName.Buffer;
 }
 
 bool write_text(HANDLE stream, const char *text) {

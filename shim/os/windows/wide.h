@@ -6,6 +6,7 @@
 
 #define WIN32_LEAN_AND_MEAN
 #include <windows.h>
+#include <winternl.h>
 
 /* Without memory these give an empty string. */
 wchar_t *widen(struct arena *arena, const char *string);
@@ -23,6 +24,7 @@ int errno_of(DWORD error);
 DWORD forbid_dialogs(void);
 void allow_dialogs(DWORD before);
 
+const PEB *process_block(void);
 /* The program's file, as it was started. */
 const wchar_t *image_path(void);
 
