@@ -20,16 +20,4 @@ bool elf_read_dynamic_symbols(struct arena *arena, const struct image *image, st
 bool elf_find_section(struct arena *arena, const struct image *image, const char *name, uint64_t *offset,
                       uint64_t *size);
 
-/* The former names, until shim/discover has moved to image.h. */
-#define elf image
-#define elf_status image_status
-#define elf_symbols image_symbols
-#define elf_read image_read
-#define elf_read_symbols image_read_symbols
-#define elf_native_machine image_native_machine
-#define ELF_OK IMAGE_OK
-#define ELF_NOT_ELF IMAGE_WRONG_FORMAT
-#define ELF_FOREIGN IMAGE_FOREIGN
-#define ELF_TRUNCATED IMAGE_TRUNCATED
-
 #endif

@@ -34,19 +34,19 @@ const char *image_format_name(enum image_format format) {
     return format == FORMAT_PE ? "a PE file" : "an ELF file";
 }
 
-static enum image_status read_image(struct arena *arena, struct input input, struct image *image,
-                                    bool native_only) {
+enum image_status image_read_for(struct arena *arena, struct input input, enum image_format format,
+                                 const char *machine, struct image *image) {
     char head[4];
     size_t size = input.size < sizeof head ? input.size : sizeof head;
     *image = (struct image){.input = input, .soname = ""};
     if (!input_read(&input, 0, head, size))
         return IMAGE_DAMAGED;
     image->format = image_format_of(head, size);
-    if (image->format == FORMAT_UNKNOWN || (native_only && image->format != image_native_format()))
+    if (image->format == FORMAT_UNKNOWN || (format && image->format != format))
         return IMAGE_WRONG_FORMAT;
     enum image_status status =
         (image->format == FORMAT_PE ? pe_read_headers : elf_read_headers)(arena, image);
-    if (native_only && image->machine && strcmp(image->machine, image_native_machine()) != 0)
+    if (machine && image->machine && strcmp(image->machine, machine) != 0)
         return IMAGE_FOREIGN;
     if (status == IMAGE_OK)
         status = (image->format == FORMAT_PE ? pe_read_names : elf_read_segments)(arena, image);
@@ -54,11 +54,11 @@ static enum image_status read_image(struct arena *arena, struct input input, str
 }
 
 enum image_status image_read(struct arena *arena, struct input input, struct image *image) {
-    return read_image(arena, input, image, true);
+    return image_read_for(arena, input, image_native_format(), image_native_machine(), image);
 }
 
 enum image_status image_read_any(struct arena *arena, struct input input, struct image *image) {
-    return read_image(arena, input, image, false);
+    return image_read_for(arena, input, FORMAT_UNKNOWN, NULL, image);
 }
 
 bool image_read_symbols(struct arena *arena, const struct image *image, struct image_symbols *symbols) {

@@ -35,6 +35,9 @@ const char *image_format_name(enum image_format format); /* "an ELF file" */
 /* For a file that this process is to load: the other system's is of the wrong format, and one for another
  * processor is foreign. Only IMAGE_OK allows the functions below, which need the input still to be open. */
 enum image_status image_read(struct arena *arena, struct input input, struct image *image);
+/* The same for another system or processor. FORMAT_UNKNOWN and NULL allow any. */
+enum image_status image_read_for(struct arena *arena, struct input input, enum image_format format,
+                                 const char *machine, struct image *image);
 /* For any system and processor. Only 32-bit and big-endian ELF files are foreign. */
 enum image_status image_read_any(struct arena *arena, struct input input, struct image *image);
 

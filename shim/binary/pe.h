@@ -30,4 +30,7 @@ struct pe_version {
 /* False if the file has no version resource that can be read. */
 bool pe_read_version(struct arena *arena, const struct image *image, struct pe_version *version);
 
+/* "12.9.79", or NULL. NVIDIA states it in the description, and puts a display driver's in the numbers. */
+const char *pe_release(struct arena *arena, const struct image *image);
+
 #endif

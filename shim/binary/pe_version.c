@@ -104,3 +104,15 @@ bool pe_read_version(struct arena *arena, const struct image *image, struct pe_v
             read_strings(arena, language.rest, version);
     return true;
 }
+
+const char *pe_release(struct arena *arena, const struct image *image) {
+    struct pe_version version;
+    if (!pe_read_version(arena, image, &version))
+        return NULL;
+    const char *stated = strstr(version.description, ", Version ");
+    stated = stated ? stated + strlen(", Version ") : "";
+    size_t length = strspn(stated, "0123456789.");
+    return length ? arena_slice(arena, stated, length)
+                  : arena_format(arena, "%u.%u.%u.%u", version.file[0], version.file[1], version.file[2],
+                                 version.file[3]);
+}

@@ -1,5 +1,5 @@
 # Linked statically where the system allows, since shimprobe has to start on a broken machine.
-add_library(shimprobe_readers STATIC archive.c saved_report.c snapshot.c)
+add_library(shimprobe_readers STATIC archive.c dll_search.c saved_report.c snapshot.c)
 foreach(library minizip jansson z)
   find_library(CUDASHIM_${library}_LIBRARY NAMES lib${library}.a ${library})
   if(NOT CUDASHIM_${library}_LIBRARY)
@@ -10,7 +10,7 @@ endforeach()
 target_link_libraries(shimprobe_readers PUBLIC cudashim_planner)
 target_include_directories(shimprobe_readers PUBLIC .)
 
-add_executable(shimprobe main.c probe.c check.c check_cuda.c check_loading.c diff.c run.c run_audit.c run_path.c selftest.c)
+add_executable(shimprobe main.c probe.c check.c check_cuda.c check_loading.c check_objects.c check_windows.c diff.c run.c run_audit.c run_path.c selftest.c)
 set_target_properties(shimprobe PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CUDASHIM_BIN_DIR}"
                       INSTALL_RPATH "$ORIGIN/../lib" BUILD_WITH_INSTALL_RPATH ON)
 # Without the wrapper headers: the self-test must not insist on the minor versions that it was built with.

@@ -54,6 +54,7 @@ bool is_archive(const struct input *input) {
 }
 
 struct walk {
+    enum image_format format;
     archive_visitor *visit;
     void *context;
     uint64_t bytes_left, members_left; /* shared by nested archives */
@@ -111,7 +112,8 @@ static const char *visit_member(struct walk *walk, unzFile zip, const char *pref
     if (unzOpenCurrentFile(zip) != UNZ_OK || unzReadCurrentFile(zip, head, sizeof head) != sizeof head)
         return damaged;
     bool nested = memcmp(head, "PK\3\4", 4) == 0 && (ends_with(name, ".jar") || ends_with(name, ".whl"));
-    if (!nested && memcmp(head, "\177ELF", 4) != 0)
+    enum image_format format = image_format_of(head, sizeof head);
+    if (!nested && (!format || (walk->format && format != walk->format)))
         return NULL;
     struct arena arena = {0};
     const char *full_name = arena_format(&arena, "%s%s%s", prefix, *prefix ? "!" : "", name);
@@ -140,8 +142,9 @@ static const char *visit_archive(struct walk *walk, const struct input *input, c
     return problem;
 }
 
-const char *archive_visit(const struct input *input, archive_visitor *visit, void *context) {
-    struct walk walk = {visit, context, input->size * ARCHIVE_MOST_EXPANSION + ARCHIVE_FREE_BYTES,
+const char *archive_visit(const struct input *input, enum image_format format, archive_visitor *visit,
+                          void *context) {
+    struct walk walk = {format, visit, context, input->size * ARCHIVE_MOST_EXPANSION + ARCHIVE_FREE_BYTES,
                         ARCHIVE_MOST_MEMBERS};
     return visit_archive(&walk, input, "", 1);
 }

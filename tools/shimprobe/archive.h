@@ -18,7 +18,9 @@ bool is_archive(const struct input *input);
 /* `name` is "lib/a.so", or "inner.jar!lib/a.so"; it and the bytes last for the call. */
 typedef void archive_visitor(void *context, const char *name, struct input member);
 
-/* Visits each ELF member. Gives NULL, or why the archive cannot be read. */
-const char *archive_visit(const struct input *input, archive_visitor *visit, void *context);
+/* Visits each member that begins as a file of this format does; with FORMAT_UNKNOWN, of either. Gives NULL,
+ * or why the archive cannot be read. */
+const char *archive_visit(const struct input *input, enum image_format format, archive_visitor *visit,
+                          void *context);
 
 #endif

@@ -1,21 +1,78 @@
 /* The command, and its answer as text and JSON. */
 #include "check.h"
 #include "archive.h"
+#include "dll_search.h"
 
 #include <string.h>
+#include <strings.h>
 
 static void add_member(void *context, const char *name, struct input member) {
     struct check *check = context;
     struct arena scratch = {0};
     struct image image;
     /* A jar holds the libraries of several platforms. */
-    if (image_read(&scratch, member, &image) == IMAGE_FOREIGN || strstr(name, "android")) {
+    enum image_status status = image_read_for(&scratch, member, check->format, check->machine, &image);
+    arena_free(&scratch);
+    if (status == IMAGE_WRONG_FORMAT) /* data that begins with "MZ" */
+        return;
+    check->members++;
+    if (status == IMAGE_FOREIGN || (check->format == FORMAT_ELF && strstr(name, "android"))) {
         check->foreign_members++;
         check->foreign_machine = image.machine;
     } else {
         check_read(check, arena_format(check->arena, "%s!%s", check->path, name), member, true);
     }
+}
+
+/* Windows runs 32-bit programs too, and from elsewhere its processor is not known. */
+static bool may_run_on_windows(const char *machine) {
+    return image_native_format() != FORMAT_PE || strcmp(machine, "32-bit x86") == 0;
+}
+
+static enum image_format preferred_format(const struct check *check) {
+    struct dll_search search = {check->arena, check->options->root, .listings = NULL};
+    bool has_windows = windows_directory(&search);
+    dll_search_end(&search);
+    return has_windows ? FORMAT_PE : image_native_format();
+}
+
+static const char *read_members(struct check *check, const struct input *input, enum image_format format) {
+    check->format = format;
+    check->machine = format == FORMAT_PE ? "x86-64" : image_native_machine();
+    const char *problem = archive_visit(input, format, add_member, check);
+    if (problem || format != FORMAT_PE || !check->members || check->members > check->foreign_members ||
+        !may_run_on_windows(check->foreign_machine))
+        return problem;
+    check->machine = check->foreign_machine;
+    return archive_visit(input, format, add_member, check);
+}
+
+/* An archive is judged for one system: that which was asked for, or this one unless it has only the other's.
+ */
+static const char *read_archive(struct check *check, const struct input *input) {
+    enum image_format first = check->options->system ? check->options->system : preferred_format(check);
+    const char *problem = read_members(check, input, first);
+    if (!problem && !check->members && !check->options->system)
+        problem = read_members(check, input, first == FORMAT_PE ? FORMAT_ELF : FORMAT_PE);
+    check->format = check->members ? check->format : first;
+    return problem;
+}
+
+static const char *read_program(struct check *check, struct input input) {
+    struct arena scratch = {0};
+    struct image image;
+    enum image_status status = image_read_any(&scratch, input, &image);
     arena_free(&scratch);
+    if (status == IMAGE_WRONG_FORMAT || input.size < 4)
+        return "not an ELF program or library, an EXE or a DLL, a jar or a wheel";
+    if (check->options->system && image.format != check->options->system)
+        return "it is for the other system than --system names";
+    bool has_its_own = image.format == FORMAT_PE && image.machine && may_run_on_windows(image.machine);
+    const char *real = os_real_path(check->arena, "", check->path);
+    check->format = image.format;
+    check->machine = has_its_own ? image.machine : image_native_machine();
+    check_read(check, real ? real : check->path, input, true);
+    return NULL;
 }
 
 /* NULL, or why it is no input for this command. */
@@ -25,14 +82,7 @@ static const char *read_input(struct check *check) {
     if (error)
         return os_error_text(check->arena, error);
     struct input input = {&file, NULL, file.info.size};
-    const char *problem = NULL, *real = os_real_path(check->arena, "", check->path);
-    char magic[4];
-    if (is_archive(&input))
-        problem = archive_visit(&input, add_member, check);
-    else if (input_read(&input, 0, magic, 4) && memcmp(magic, "\177ELF", 4) == 0)
-        check_read(check, real ? real : check->path, input, true);
-    else
-        problem = "not an ELF program or library, a jar or a wheel";
+    const char *problem = is_archive(&input) ? read_archive(check, &input) : read_program(check, input);
     os_close(&file);
     if (check->foreign_members && !check->objects.count && !check->has_load_error)
         check_fail(check, NULL, CODE_WRONG_ARCHITECTURE,
@@ -41,6 +91,27 @@ static const char *read_input(struct check *check) {
                                     .needed = image_native_machine(),
                                     .install = "its package for this platform"});
     return problem;
+}
+
+static const char *system_name(const struct check *check) {
+    return check->format == FORMAT_PE ? "Windows" : "Linux";
+}
+
+static void check_dependencies(struct check *check) {
+    read_request(check, (int[LIBRARY_COUNT]){0}); /* for the commands in the fixes */
+    (check->format == FORMAT_PE ? check_dlls : check_shared_objects)(check);
+    if (is_too_large(check))
+        check_fail(
+            check, NULL, CODE_DAMAGED_FILE,
+            (struct details){.path = check->path, .detail = "involves more libraries than can be followed"});
+    if (check->is_system_unseen && check->needs.count)
+        check_find(
+            check, SEVERITY_INFO, CODE_SYSTEM_NOT_SEEN,
+            (struct details){.name = system_name(check),
+                             .path = check->path,
+                             .install = check->format == FORMAT_PE
+                                            ? ", or name its drive with --root and its PATH in WINEPATH"
+                                            : ""});
 }
 
 static enum severity worst_finding(const struct check *check) {
@@ -63,11 +134,16 @@ static bool has_device_code(const struct object *object) {
 static void add_needs_text(struct text *text, const struct check *check) {
     for (size_t i = 0; i < check->needs.count; i++) {
         const struct need *need = check->needs.items[i];
-        if (need->path && !need->by->is_asked_about && !check->options->style.verbose)
+        bool is_routine = !need->by->is_asked_about || (need->by->is_member && need->trusted_to) ||
+                          strncasecmp(need->name, "api-ms-", 7) == 0;
+        if ((need->path || need->trusted_to) && is_routine && !check->options->style.verbose)
             continue;
+        const char *where = need->path         ? need->path
+                            : need->trusted_to ? arena_format(check->arena, "left to %s", need->trusted_to)
+                                               : "not found";
         text_add(text, "  ");
-        text_add_printable(
-            text, arena_format(check->arena, "%s => %s", need->name, need->path ? need->path : "not found"));
+        text_add_printable(text, arena_format(check->arena, "%s => %s%s", need->name, where,
+                                              need->is_late ? " (late)" : ""));
         if (!need->by->is_asked_about || need->by->is_member)
             text_add_printable(text,
                                arena_format(check->arena, " (needed by %s)", base_name(need->by->file.path)));
@@ -75,12 +151,27 @@ static void add_needs_text(struct text *text, const struct check *check) {
     }
 }
 
+static const char *verdict_of(const struct check *check) {
+    struct arena *arena = check->arena;
+    if (!check->has_load_error && !check->objects.count)
+        return arena_format(arena, "holds no native library for %s", system_name(check));
+    bool is_native =
+        check->format == image_native_format() && strcmp(check->machine, image_native_machine()) == 0;
+    const char *where =
+        is_native ? "here" : arena_format(arena, "on %s (%s)", system_name(check), check->machine);
+    where =
+        check->is_system_unseen ? arena_format(arena, "%s, as far as can be seen from here", where) : where;
+    if (!check->has_load_error)
+        return arena_format(arena, "will load %s%s", where,
+                            check->has_late_error ? ", but a DLL that it loads later will not" : "");
+    return run_would_cure(check)
+               ? arena_format(arena, "will not load %s%s, but will under shimprobe run", where,
+                              check->is_system_unseen ? "" : " as it is")
+               : arena_format(arena, "will not load %s, and shimprobe run would not cure that", where);
+}
+
 static void add_text(struct text *text, const struct check *check) {
-    const char *verdict =
-        !check->has_load_error && !check->objects.count ? "holds no native library for Linux"
-        : !check->has_load_error                        ? "will load here"
-        : run_would_cure(check) ? "will not load here as it is, but will under shimprobe run"
-                                : "will not load here, and shimprobe run would not cure that";
+    const char *verdict = verdict_of(check);
     add_verdict_text(text, worst_finding(check), arena_format(check->arena, "%s %s.", check->path, verdict),
                      check->options->style);
     add_needs_text(text, check);
@@ -118,6 +209,7 @@ static void add_device_code_json(struct text *text, const struct object *object)
 static void add_json(struct text *text, const struct check *check) {
     text_add(text, "\n  {\"path\": ");
     text_add_json(text, check->path);
+    text_format(text, ", \"system\": \"%s\", \"processor\": \"%s\"", system_name(check), check->machine);
     text_format(text, ", \"loads\": %s, \"run_would_cure\": %s, \"needs\": [",
                 check->has_load_error ? "false" : "true", run_would_cure(check) ? "true" : "false");
     for (size_t i = 0; i < check->needs.count; i++) {
@@ -128,6 +220,8 @@ static void add_json(struct text *text, const struct check *check) {
         text_add_json(text, need->by->file.path);
         text_add(text, ", \"path\": ");
         text_add_json(text, need->path);
+        text_format(text, ", \"late\": %s, \"left_to\": ", need->is_late ? "true" : "false");
+        text_add_json(text, need->trusted_to);
         text_add(text, "}");
     }
     text_add(text, "], \"device_code\": [");

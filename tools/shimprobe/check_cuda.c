@@ -1,28 +1,40 @@
 /* What is particular to CUDA in a file: its kernels, its way to the runtime, and what the shim could serve.
  */
+#include "binary/library_name.h"
 #include "check.h"
+#include "os/system.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static void survey_kernels(struct check *check, struct object *object, const unsigned char *bytes,
                            size_t size) {
-    void *module = os_load(path_join(check->arena, check->options->private_dir, "libcudashim_cpu.so"), NULL);
+    void *module =
+        os_load(path_join(check->arena, check->options->private_dir, os_system.cpu_module_name), NULL);
     bool (*survey)(const void *, size_t, struct kernel_survey *) =
         module ? os_symbol(module, "cudashim_cpu_survey_kernels") : NULL;
     if (survey)
         check->arena->failed |= !survey(bytes, size, &object->survey);
 }
 
+static bool is_nvidias(const char *soname) {
+    return starts_with(soname, "libcu") || (name_starts_with(soname, "cu") && strstr(soname, "64_"));
+}
+
+/* On Windows, even CUDA 13's cudart.lib is static: a loader of the runtime that the driver brings. */
 static bool has_static_runtime(struct arena *scratch, const struct image *image) {
-    static const char message[] = "CUDA driver version is insufficient for CUDA runtime version";
+    static const char message[] = "CUDA driver version is insufficient for CUDA runtime version",
+                      loaded[] = "nvcudart_hybrid64.dll";
     uint64_t offset = 0, size = 0;
     /* NVIDIA's own libraries all carry a private copy. */
-    if (starts_with(image->soname, "libcu") || is_uncovered_soname(image->soname) ||
-        !image_find_section(scratch, image, ".rodata", &offset, &size))
+    if (is_nvidias(image->soname) || is_uncovered_soname(image->soname) ||
+        !image_find_section(scratch, image, image->format == FORMAT_PE ? ".rdata" : ".rodata", &offset,
+                            &size))
         return false;
     const char *bytes = input_copy(scratch, &image->input, offset, size);
-    return bytes && memmem(bytes, size, message, sizeof message - 1);
+    return bytes && (memmem(bytes, size, message, sizeof message - 1) ||
+                     (image->format == FORMAT_PE && memmem(bytes, size, loaded, sizeof loaded - 1)));
 }
 
 void read_device_code(struct check *check, struct object *object, const struct image *image) {
@@ -84,8 +96,19 @@ static void check_kernels(struct check *check, const struct object *object) {
                    (struct details){.name = object->file.path, .detail = object->survey.reason});
 }
 
+static bool is_shim(const char *name) {
+    return strcmp(name, SHIM_SONAME) == 0 || strcasecmp(name, SHIM_DLL) == 0;
+}
+
+static bool needs_the_shim(const struct object *object) {
+    for (size_t i = 0; i < object->file.needed.count; i++)
+        if (is_shim(object->file.needed.items[i]))
+            return true;
+    return false;
+}
+
 static void check_bypass(struct check *check, const struct object *object) {
-    bool links_shim = list_has_string(&object->file.needed, SHIM_SONAME);
+    bool links_shim = needs_the_shim(object);
     if (object->has_static_runtime)
         check_find(check, links_shim ? SEVERITY_WARNING : SEVERITY_INFO, CODE_SHIM_BYPASSED,
                    (struct details){.path = object->file.path,
@@ -93,26 +116,29 @@ static void check_bypass(struct check *check, const struct object *object) {
                                               "shim nor shimprobe run can reach it"});
     for (size_t i = 0; links_shim && i < object->file.needed.count; i++) {
         const char *name = object->file.needed.items[i];
-        if (strcmp(name, SHIM_SONAME) == 0)
+        if (is_shim(name) && check->format == FORMAT_ELF) /* An import from a DLL names that DLL. */
             break;
         if (identify_soname(name, &(enum library){0}, &(int){0}))
             check_find(
                 check, SEVERITY_WARNING, CODE_SHIM_BYPASSED,
                 (struct details){.path = object->file.path,
-                                 .detail = arena_format(check->arena, "links %s before the shim", name)});
+                                 .detail = arena_format(check->arena, "links %s %s the shim", name,
+                                                        check->format == FORMAT_ELF ? "before" : "beside")});
     }
 }
 
-/* The generation of each library that the file names, or 0. */
-static void read_request(struct check *check, int generations[LIBRARY_COUNT]) {
+void read_request(struct check *check, int generations[LIBRARY_COUNT]) {
     struct request *request = &check->planner.plan.request;
     for (size_t i = 0; i < check->objects.count; i++) {
         const struct object *object = check->objects.items[i];
-        check->uses_shim |= list_has_string(&object->file.needed, SHIM_SONAME);
-        for (size_t j = 0; j < object->file.needed.count; j++) {
+        check->uses_shim |= needs_the_shim(object);
+        const struct list *needed = &object->file.needed;
+        for (size_t j = 0; j < needed->count + object->opened_late.count; j++) {
+            const char *name =
+                j < needed->count ? needed->items[j] : object->opened_late.items[j - needed->count];
             enum library library = LIBRARY_DRIVER;
             int generation = 0;
-            if (identify_soname(object->file.needed.items[j], &library, &generation) && !generations[library])
+            if (identify_soname(name, &library, &generation) && !generations[library])
                 generations[library] = generation;
             check->uses_nvidia |= generation != 0;
         }
@@ -148,9 +174,10 @@ static bool is_served(struct check *check, const struct abi_symbol *symbol, int 
     const struct candidate *candidate = plan->choices[chosen_with(library)].candidate;
     const struct part *file = serving_file(plan, library);
     if (!exports[library].count && (file || plan->choices[chosen_with(library)].backend == BACKEND_CPU))
-        exports[library] = exports_of(
-            check->arena,
-            file ? file->path : path_join(check->arena, check->options->private_dir, "libcudashim_cpu.so"));
+        exports[library] =
+            exports_of(check->arena, file ? file->path
+                                          : path_join(check->arena, check->options->private_dir,
+                                                      os_system.cpu_module_name));
     struct abi_passage passage = abi_passage(symbol, caller, candidate ? candidate->generation : 0);
     return passage.target ? set_has(&exports[library], passage.target) : passage.wrapper != 0;
 }
@@ -159,9 +186,8 @@ static void find_unserved(struct check *check, const int generations[LIBRARY_COU
     struct set exports[LIBRARY_COUNT] = {0}, seen = {0};
     for (size_t i = 0; i < check->objects.count; i++) {
         const struct object *object = check->objects.items[i];
-        for (size_t j = 0; (object->is_asked_about || !starts_with(object->file.soname, "libcu")) &&
-                           j < object->symbols.count;
-             j++) {
+        for (size_t j = 0;
+             (object->is_asked_about || !is_nvidias(object->file.soname)) && j < object->symbols.count; j++) {
             const struct image_symbol *import = &object->symbols.items[j];
             const struct abi_symbol *symbol = import->is_defined ? NULL : abi_find(import->name);
             bool is_private =
@@ -180,13 +206,15 @@ static void find_unserved(struct check *check, const int generations[LIBRARY_COU
 void check_cuda(struct check *check) {
     int generations[LIBRARY_COUNT] = {0};
     read_request(check, generations);
-    if (check->uses_nvidia || check->uses_shim)
+    /* This machine's libraries and GPUs say nothing of a file for another system. */
+    bool is_native = check->format == image_native_format();
+    if (is_native && (check->uses_nvidia || check->uses_shim))
         find_unserved(check, generations);
     for (size_t i = 0; i < check->objects.count; i++) {
         const struct object *object = check->objects.items[i];
         if (object->is_asked_about)
             check_bypass(check, object);
-        if (object->all_code.cubin_count + object->all_code.ptx_count) {
+        if (is_native && object->all_code.cubin_count + object->all_code.ptx_count) {
             planner_choose(&check->planner, LIBRARY_DRIVER, false);
             check_kernels(check, object);
         }

@@ -1,68 +1,17 @@
-/* What the loader would do with a file: find each library, each version and each symbol. */
+/* What Linux's loader would do with a file: find each library, each version and each symbol. */
+#include "binary/library_name.h"
 #include "check.h"
-#include "discover/inspect.h"
-#include "report/names.h"
 
 #include <string.h>
 
-enum { MOST_OBJECTS = 4096, MOST_NEEDS = 16384, MOST_MISSING_SYMBOLS_SHOWN = 8 };
-
-void check_find(struct check *check, enum severity severity, enum code code, struct details details) {
-    add_finding(check->arena, &check->findings, diagnose(check->arena, code, details), severity, NULL);
-}
-
-void check_fail(struct check *check, const char *soname, enum code code, struct details details) {
-    enum library library = LIBRARY_DRIVER;
-    int generation = 0;
-    bool covered = soname && identify_soname(soname, &library, &generation);
-    struct version version = version_of_generation(generation);
-    struct version cuda =
-        library == LIBRARY_CUDNN || library == LIBRARY_CURAND ? check->planner.plan.request.cuda : version;
-    if (covered)
-        details.install = arena_format(check->arena, "start it with shimprobe run, or install %s: %s", soname,
-                                       install_command(check->arena, library, cuda, version));
-    else if (!details.install)
-        details.install = "install the version that it was built against, or use a build for this system.";
-    check->has_load_error = true;
-    check->run_cannot_cure |= !covered;
-    check_find(check, SEVERITY_ERROR, code, details);
-}
-
-struct object *check_read(struct check *check, const char *path, struct input input, bool is_asked_about) {
-    struct object *object = arena_alloc(check->arena, sizeof *object);
-    if (!object)
-        return NULL;
-    struct image image;
-    struct details details = {.path = path, .install = "the package that it came with"};
-    enum image_status status = image_read(check->arena, input, &image);
-    if (status == IMAGE_OK && !image_read_symbols(check->arena, &image, &object->symbols))
-        status = IMAGE_DAMAGED;
-    if (status != IMAGE_OK) {
-        enum code code = explain_image_status(check->arena, status, &image, &details);
-        check_fail(check, is_asked_about ? NULL : base_name(path), code, details);
-        return NULL;
-    }
-    object->file = (struct part){.path = path,
-                                 .soname = image.soname,
-                                 .rpath = image.rpath,
-                                 .runpath = image.runpath,
-                                 .needed = image.needed};
-    object->is_asked_about = is_asked_about;
-    object->is_member = !input.file;
-    object->is_library = image.is_library;
-    if (is_asked_about)
-        read_device_code(check, object, &image);
-    list_add(check->arena, &check->objects, object);
-    return object;
-}
+enum { MOST_MISSING_SYMBOLS_SHOWN = 8 };
 
 /* Whatever unpacks an archive loads its libraries for each other. */
 static const struct object *already_present(const struct check *check, const char *name) {
     for (size_t i = 0; i < check->objects.count; i++) {
         const struct object *object = check->objects.items[i];
-        const char *file_name = base_name(object->file.path), *bang = strrchr(file_name, '!');
         if (strcmp(object->file.soname, name) == 0 ||
-            (object->is_member && strcmp(bang ? bang + 1 : file_name, name) == 0))
+            (object->is_member && strcmp(file_name_of(object), name) == 0))
             return object;
     }
     return NULL;
@@ -83,15 +32,11 @@ static const struct object *read_dependency(struct check *check, const char *pat
 }
 
 static void report_not_found(struct check *check, const struct need *need) {
-    struct text chain = {0};
-    for (const struct object *link = need->by->needed_by; link; link = link->needed_by)
-        text_format(&chain, "%s needed by %s", chain.length ? "," : " That is", link->file.path);
-    text_add(&chain, chain.length ? "." : "");
     check_fail(check, need->name, CODE_NEEDED_NOT_FOUND,
                (struct details){
                    .name = need->name,
                    .path = need->by->file.path,
-                   .detail = arena_take(check->arena, &chain),
+                   .detail = describe_chain(check->arena, need->by),
                    .install = "install the package that has it, or add its directory to LD_LIBRARY_PATH."});
 }
 
@@ -107,12 +52,16 @@ static void find_libraries(struct check *check, struct loader_search *loader, co
             set_add(check->arena, &check->names, name) ? arena_alloc(check->arena, sizeof *need) : NULL;
         if (!need)
             continue;
-        *need = (struct need){name, object, NULL, already_present(check, name)};
-        need->path = need->object ? need->object->file.path
-                                  : loader_find(loader, name, &object->file, &object->inherited);
+        *need = (struct need){name, object, .object = already_present(check, name)};
+        if (need->object)
+            need->path = need->object->file.path;
+        else if (check->is_system_unseen)
+            need->trusted_to = "Linux";
+        else
+            need->path = loader_find(loader, name, &object->file, &object->inherited);
         if (need->path && !need->object)
             need->object = read_dependency(check, need->path, object, &inherited);
-        if (!need->path)
+        if (!need->path && !need->trusted_to)
             report_not_found(check, need);
         list_add(check->arena, &check->needs, need);
     }
@@ -191,17 +140,14 @@ static void check_symbols(struct check *check, const struct object *object, cons
     }
 }
 
-void check_dependencies(struct check *check) {
+void check_shared_objects(struct check *check) {
+    check->is_system_unseen = image_native_format() != FORMAT_ELF;
     struct loader_search loader = {.arena = check->arena, .root = check->options->root};
     for (size_t i = 0; i < check->objects.count && i < MOST_OBJECTS; i++)
         find_libraries(check, &loader, check->objects.items[i]);
-    if (check->objects.count > MOST_OBJECTS || check->needs.count == MOST_NEEDS) {
-        check_fail(
-            check, NULL, CODE_DAMAGED_FILE,
-            (struct details){.path = check->path, .detail = "involves more libraries than can be followed"});
+    if (is_too_large(check))
         return;
-    }
-    bool all_found = !check->has_load_error;
+    bool all_found = !check->has_load_error && !check->is_system_unseen;
     struct set defined = {0};
     for (size_t i = 0; i < check->objects.count; i++) {
         const struct image_symbols *symbols = &((const struct object *)check->objects.items[i])->symbols;

@@ -1,4 +1,5 @@
 /* shimprobe diff. The changes are built as JSON, and the text is a view of that. */
+#include "dll_search.h"
 #include "shimprobe.h"
 #include "snapshot.h"
 
@@ -10,6 +11,8 @@ enum { MOST_NAMES_SHOWN = 8 };
 struct diff {
     struct arena arena;
     struct loader_search loader;
+    struct dll_search dlls;
+    struct set members; /* of the newer side's archives, as "a.jar!b.dll" wherever in it b.dll lies */
     const struct options *options;
     enum snapshot_kind kind;
     json_t *changes;
@@ -42,6 +45,29 @@ static void add_changed_facts(json_t *list, json_t *before, json_t *after) {
     json_decref(all);
 }
 
+static const char *member_key(struct arena *arena, const char *subject, const char *name) {
+    const char *bang = strrchr(subject, '!');
+    return arena_format(arena, "%.*s!%s", bang ? (int)(bang - subject) : 0, subject, dll_key(arena, name));
+}
+
+static void note_members(struct diff *diff, json_t *subjects) {
+    const char *subject;
+    json_t *facts;
+    json_object_foreach(subjects, subject, facts) {
+        const char *name = base_name(subject), *bang = strrchr(name, '!');
+        if (json_object_get(facts, FACT_OF_WINDOWS))
+            set_add(&diff->arena, &diff->members, member_key(&diff->arena, subject, bang ? bang + 1 : name));
+    }
+}
+
+static bool finds_dll(struct diff *diff, const char *subject, const char *path, const char *machine,
+                      const char *key) {
+    bool is_member = !os_exists(path);
+    dll_search_from(&diff->dlls, path, is_member, machine, !ends_with(path, ".exe"), &(struct list){0});
+    return (is_member && set_has(&diff->members, member_key(&diff->arena, subject, key))) ||
+           dll_taken_on_trust(&diff->dlls, key) || dll_copies(&diff->dlls, key).count;
+}
+
 /* Of the libraries that a file newly needs, those that it would not find on this machine. */
 static json_t *not_found(struct diff *diff, const char *subject, const json_t *facts, const json_t *needs) {
     const char *operand = diff->options->operands[1];
@@ -49,10 +75,13 @@ static json_t *not_found(struct diff *diff, const char *subject, const json_t *f
         .path = diff->kind == SNAPSHOT_FILE ? operand : path_join(&diff->arena, operand, subject),
         .runpath = json_string_value(json_object_get(facts, "run path")),
     };
+    const char *machine = json_string_value(json_object_get(facts, FACT_OF_WINDOWS));
     json_t *missing = json_array(), *need;
     size_t i;
     json_array_foreach(diff->kind == SNAPSHOT_REPORT ? NULL : needs, i, need) {
-        if (!loader_find(&diff->loader, json_string_value(need), &file, NULL))
+        const char *name = json_string_value(need);
+        if (machine ? !finds_dll(diff, subject, file.path, machine, name)
+                    : image_native_format() == FORMAT_ELF && !loader_find(&diff->loader, name, &file, NULL))
             json_array_append(missing, need);
     }
     return missing;
@@ -71,7 +100,7 @@ static void compare(struct diff *diff, const char *old_name, json_t *before, con
     add_changed_facts(facts, before, after);
     json_array_append_new(
         diff->changes,
-        json_pack("{ss ss ss? so so so so so so}", "subject", name, "change",
+        json_pack("{ss ss ss? so so so so so so so}", "subject", name, "change",
                   !before  ? "added"
                   : !after ? "removed"
                            : "changed",
@@ -80,6 +109,9 @@ static void compare(struct diff *diff, const char *old_name, json_t *before, con
                   only_in(arena, after ? old_needs : NULL, needs), "now_needs_versions",
                   only_in(arena, before ? json_object_get(after, "needs_versions") : NULL,
                           json_object_get(before, "needs_versions")),
+                  "now_imports",
+                  only_in(arena, before ? json_object_get(after, "imports") : NULL,
+                          json_object_get(before, "imports")),
                   "no_longer_exports", only_in(arena, old_exports, json_object_get(after, "exports"))));
 }
 
@@ -158,6 +190,7 @@ static void add_change_text(struct text *text, struct diff *diff, const json_t *
     add_names(text, diff, change, "not_found_here", "not found on this machine:");
     add_names(text, diff, change, "no_longer_needs", "no longer needs");
     add_names(text, diff, change, "now_needs_versions", "now needs the symbol versions");
+    add_names(text, diff, change, "now_imports", "now imports");
     add_names(text, diff, change, "no_longer_exports", "no longer exports");
 }
 
@@ -173,6 +206,7 @@ static int answer(struct diff *diff, const struct snapshot *before, const struct
         return complain(
             "diff", "compare two reports, two libraries, or two directories or archives, not one of each");
     diff->kind = after->kind;
+    note_members(diff, after->subjects);
     if (diff->kind == SNAPSHOT_FILE) {
         text_add_printable(output, options->operands[1]);
         const char *name = arena_take(&diff->arena, output);
@@ -207,8 +241,10 @@ static void *allocate_or_exit(size_t size) {
 
 int command_diff(const struct options *options, struct text *output) {
     json_set_alloc_funcs(allocate_or_exit, free);
-    struct diff diff = {
-        .loader = {.arena = &diff.arena, .root = options->root}, .options = options, .changes = json_array()};
+    struct diff diff = {.loader = {.arena = &diff.arena, .root = options->root},
+                        .dlls = {.arena = &diff.arena, .root = options->root},
+                        .options = options,
+                        .changes = json_array()};
     struct snapshot snapshots[2];
     int status = EXIT_WELL;
     for (int i = 0; i < 2; i++) {
@@ -221,6 +257,7 @@ int command_diff(const struct options *options, struct text *output) {
     json_decref(snapshots[0].subjects);
     json_decref(snapshots[1].subjects);
     json_decref(diff.changes);
+    dll_search_end(&diff.dlls);
     arena_free(&diff.arena);
     return status;
 }

@@ -20,6 +20,7 @@ static const char usage[] =
     "  --cuda 12[.4]  ask for a program built for this CUDA (10.0 to 13)\n"
     "  --cudnn 8[.6]  ... and this cuDNN (7 to 9)\n"
     "  --root DIR     read /proc, /dev, /etc and the system directories under DIR\n"
+    "  --system NAME  check an archive's libraries for linux, or for windows\n"
     "  -h, --help     show this; --version shows the version\n"
     "\n"
     "Exit status: 0 all is well, 1 a fallback or problem was found, 2 wrong usage or unreadable input.\n";
@@ -86,6 +87,9 @@ static int read_option(struct arena *arena, int option, const char *word, struct
     case 'v': options->style.verbose = true; return -1;
     case 'e': options->print_env = true; return -1;
     case 'r': return read_root(arena, optarg, options);
+    case 's':
+        options->system = strcmp(optarg, "linux") == 0 ? FORMAT_ELF : strcmp(optarg, "windows") == 0 ? FORMAT_PE : FORMAT_UNKNOWN;
+        return options->system ? -1 : complain(optarg, "--system takes linux or windows");
     case 'c':
         return read_version(optarg, LIBRARY_CUDART, &options->request.cuda)
                    ? -1
@@ -118,6 +122,7 @@ static int read_arguments(struct arena *arena, int count, char **words, struct o
         {"cuda", required_argument, NULL, 'c'},
         {"cudnn", required_argument, NULL, 'd'},
         {"root", required_argument, NULL, 'r'},
+        {"system", required_argument, NULL, 's'},
         {"print-env", no_argument, NULL, 'e'},
         {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'V'},
@@ -151,6 +156,8 @@ static int run(const struct command *command, const struct options *options) {
     if ((*options->root && !command->takes_root) || (options->print_env && command->run != command_run))
         return complain(name,
                         options->print_env ? "--print-env belongs to run" : "--root means nothing here");
+    if (options->system && command->run != command_check)
+        return complain(name, "--system belongs to check");
     struct text output = {0};
     int status = command->run(options, &output);
     if (output.failed)

@@ -2,6 +2,7 @@
 #ifndef CUDASHIM_SHIMPROBE_H
 #define CUDASHIM_SHIMPROBE_H
 
+#include "binary/image.h"
 #include "discover/planner.h"
 #include "report/report.h"
 
@@ -12,6 +13,7 @@ struct options {
     struct text_style style;
     struct request request; /* without `parts` where it was not given */
     const char *root;
+    enum image_format system; /* whose libraries check looks at; FORMAT_UNKNOWN leaves it to choose */
     const char *private_dir;
     char **operands;
     int operand_count;

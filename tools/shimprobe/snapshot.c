@@ -2,6 +2,8 @@
 #include "snapshot.h"
 
 #include "archive.h"
+#include "binary/pe.h"
+#include "dll_search.h"
 
 #include <errno.h>
 #include <string.h>
@@ -22,37 +24,65 @@ static const char *printable(struct arena *arena, const char *string) {
     return arena_take(arena, &text);
 }
 
-static void add_elf_facts(struct arena *arena, json_t *facts, const struct input *input) {
+static void add_fact(struct arena *arena, json_t *facts, const char *name, const char *value) {
+    if (value && *value)
+        json_object_set_new(facts, name, json_string(printable(arena, value)));
+}
+
+static void append(struct arena *arena, json_t *array, const char *string) {
+    json_array_append_new(array, json_string(printable(arena, string)));
+}
+
+/* Windows does not mind the case of a DLL's name, so a change of it is none. */
+static json_t *needs_of(struct arena *arena, const struct image *image) {
+    json_t *needs = json_array();
+    for (size_t i = 0; i < image->needed.count; i++)
+        append(arena, needs,
+               image->format == FORMAT_PE ? dll_key(arena, image->needed.items[i]) : image->needed.items[i]);
+    for (size_t i = 0; i < image->delayed.count; i++)
+        append(arena, needs, dll_key(arena, image->delayed.items[i]));
+    return needs;
+}
+
+static void add_symbols(struct arena *arena, json_t *facts, const struct image *image) {
+    json_t *versions = json_array(), *exports = json_array(), *imports = json_array();
+    struct image_symbols symbols;
+    if (!image_read_symbols(arena, image, &symbols))
+        symbols = (struct image_symbols){0};
+    for (size_t i = 0; i < symbols.needed_versions.count; i++)
+        append(arena, versions, ((struct image_symbol *)symbols.needed_versions.items[i])->version);
+    for (size_t i = 0; i < symbols.count; i++) {
+        const struct image_symbol *symbol = &symbols.items[i];
+        const char *dll = image->format == FORMAT_PE && symbol->file ? dll_key(arena, symbol->file) : NULL;
+        if (symbol->is_defined)
+            append(arena, exports, symbol->name);
+        else if (dll && !is_of_windows(dll))
+            append(arena, imports, arena_format(arena, "%s!%s", dll, symbol->name));
+    }
+    json_object_set_new(facts, "needs_versions", versions);
+    json_object_set_new(facts, "exports", exports);
+    json_object_set_new(facts, "imports", imports);
+}
+
+static void add_image_facts(struct arena *arena, json_t *facts, const struct input *input) {
     static const char *const states[] = {[IMAGE_FOREIGN] = "for another processor",
                                          [IMAGE_TRUNCATED] = "cut short",
                                          [IMAGE_DAMAGED] = "damaged"};
     struct image image;
-    struct image_symbols symbols;
-    enum image_status status = image_read(arena, *input, &image);
-    if (states[status])
-        json_object_set_new(facts, "state", json_string(states[status]));
+    enum image_status status = image_read_any(arena, *input, &image);
+    if (image.format == FORMAT_ELF && image.machine && strcmp(image.machine, image_native_machine()) != 0)
+        status = IMAGE_FOREIGN;
+    add_fact(arena, facts, "state", states[status]);
     if (status != IMAGE_OK)
         return;
-    json_t *needs = json_array(), *versions = json_array(), *exports = json_array();
-    if (*image.soname)
-        json_object_set_new(facts, "SONAME", json_string(printable(arena, image.soname)));
-    if (image.runpath || image.rpath)
-        json_object_set_new(facts, "run path",
-                            json_string(printable(arena, image.runpath ? image.runpath : image.rpath)));
-    for (size_t i = 0; i < image.needed.count; i++)
-        json_array_append_new(needs, json_string(printable(arena, image.needed.items[i])));
-    if (!image_read_symbols(arena, &image, &symbols))
-        symbols = (struct image_symbols){0};
-    for (size_t i = 0; i < symbols.needed_versions.count; i++)
-        json_array_append_new(
-            versions, json_string(printable(
-                          arena, ((struct image_symbol *)symbols.needed_versions.items[i])->version)));
-    for (size_t i = 0; i < symbols.count; i++)
-        if (symbols.items[i].is_defined)
-            json_array_append_new(exports, json_string(printable(arena, symbols.items[i].name)));
-    json_object_set_new(facts, "needs", needs);
-    json_object_set_new(facts, "needs_versions", versions);
-    json_object_set_new(facts, "exports", exports);
+    add_fact(arena, facts, image.format == FORMAT_PE ? "own name" : "SONAME", image.soname);
+    add_fact(arena, facts, "run path", image.runpath ? image.runpath : image.rpath);
+    if (image.format == FORMAT_PE) {
+        add_fact(arena, facts, FACT_OF_WINDOWS, image.machine);
+        add_fact(arena, facts, "version", pe_release(arena, &image));
+    }
+    json_object_set_new(facts, "needs", needs_of(arena, &image));
+    add_symbols(arena, facts, &image);
 }
 
 static void add_file(void *context, const char *name, struct input input) {
@@ -67,7 +97,7 @@ static void add_file(void *context, const char *name, struct input input) {
     }
     json_object_set_new(facts, "size", json_sprintf("%llu", (unsigned long long)input.size));
     json_object_set_new(facts, "checksum", json_sprintf("%08lx", checksum));
-    add_elf_facts(&scratch, facts, &input);
+    add_image_facts(&scratch, facts, &input);
     json_object_set_new(taking->subjects,
                         printable(&scratch, arena_format(&scratch, "%s%s", taking->prefix, name)), facts);
     taking->arena->failed |= scratch.failed;
@@ -89,8 +119,9 @@ static void add_entry(struct taking *taking, const char *path, const char *name)
     struct input input = {&file, NULL, file.info.size};
     add_file(taking, name, input);
     taking->prefix = arena_format(taking->arena, "%s!", name);
-    const char *problem =
-        ends_with(name, ".jar") || ends_with(name, ".whl") ? archive_visit(&input, add_file, taking) : NULL;
+    const char *problem = ends_with(name, ".jar") || ends_with(name, ".whl")
+                              ? archive_visit(&input, FORMAT_UNKNOWN, add_file, taking)
+                              : NULL;
     if (problem)
         add_state(taking, taking->prefix, problem);
     taking->prefix = "";
@@ -133,8 +164,8 @@ const char *snapshot_take(struct arena *arena, const char *path, struct snapshot
     const char *problem = NULL, *bytes = NULL;
     char magic[4];
     if (is_archive(&input)) {
-        problem = archive_visit(&input, add_file, &taking);
-    } else if (input_read(&input, 0, magic, 4) && memcmp(magic, "\177ELF", 4) == 0) {
+        problem = archive_visit(&input, FORMAT_UNKNOWN, add_file, &taking);
+    } else if (input_read(&input, 0, magic, 4) && image_format_of(magic, 4)) {
         snapshot->kind = SNAPSHOT_FILE;
         add_file(&taking, "", input);
     } else {

@@ -1,5 +1,5 @@
 /* What diff compares: a JSON object that maps each subject, a file or a library, to an object of its facts.
- * A fact is a string, except "needs", "needs_versions" and "exports", which are arrays of them. */
+ * A fact is a string, except "needs", "needs_versions", "imports" and "exports", which are arrays of them. */
 #ifndef CUDASHIM_SHIMPROBE_SNAPSHOT_H
 #define CUDASHIM_SHIMPROBE_SNAPSHOT_H
 
@@ -8,6 +8,8 @@
 #include <jansson.h>
 
 enum { LARGEST_REPORT = 16 << 20, MOST_DIRECTORY_ENTRIES = 200000, DEEPEST_DIRECTORY = 32 };
+
+#define FACT_OF_WINDOWS "for Windows on" /* only an EXE or a DLL has it: its processor */
 
 enum snapshot_kind { SNAPSHOT_REPORT, SNAPSHOT_FILE, SNAPSHOT_TREE };
 

@@ -7,6 +7,6 @@ static void touch(void *bytes, const char *name, struct input member) {
 }
 
 int LLVMFuzzerTestOneInput(const unsigned char *data, size_t size) {
-    archive_visit(&(struct input){.memory = data, .size = size}, touch, &(size_t){0});
+    archive_visit(&(struct input){.memory = data, .size = size}, FORMAT_UNKNOWN, touch, &(size_t){0});
     return 0;
 }
