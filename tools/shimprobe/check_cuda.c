@@ -59,12 +59,13 @@ const char *describe_device_code(struct arena *arena, const struct device_code *
     struct text text = {0};
     for (int architecture = 0; architecture < MOST_ARCHITECTURES; architecture++)
         if (code->has_cubin[architecture])
-            text_format(&text, "%ssm_%d", text.length ? ", " : "machine code for ", architecture);
+            text_format(&text, "%ssm_%d%s", text.length ? ", " : "machine code for ", architecture,
+                        reach_suffix(code->cubin_reach[architecture]));
     text_add(&text, code->cubin_count ? " and " : "");
     text_add(&text, code->ptx_count ? "PTX for" : "no PTX");
     for (int architecture = 0; architecture < MOST_ARCHITECTURES; architecture++)
         if (code->ptx_isa[architecture])
-            text_format(&text, " compute_%d", architecture);
+            text_format(&text, " compute_%d%s", architecture, reach_suffix(code->ptx_reach[architecture]));
     return arena_take(arena, &text);
 }
 
