@@ -1,3 +1,5 @@
+include(Compiled.cmake)
+
 add_cmocka_test(test_fatbin SOURCES test_fatbin.c "${PROJECT_SOURCE_DIR}/shim/binary/fatbin.c")
 
 add_cpu_test(test_instructions SOURCES test_instructions.c instruction_case.c)
@@ -9,11 +11,25 @@ add_cpu_test(test_kernel_images SOURCES test_kernel_images.c ptx_runner.c
              LIBRARIES "${ZSTD_ARCHIVE}" "${LZ4_ARCHIVE}" ${CMAKE_DL_LIBS})
 target_compile_definitions(test_kernel_images PRIVATE CPU_MODULE="$<TARGET_FILE:cudashim_cpu>")
 
+set_property(TEST test_instructions test_kernel_failures test_kernel_flow test_kernel_images APPEND PROPERTY
+             ENVIRONMENT SHIM_KERNELS=interpret)
+add_compiled_test(test_instructions_compiled 1000 test_instructions)
+add_compiled_test(test_kernel_failures_compiled 1000 test_kernel_failures)
+add_compiled_test(test_kernel_flow_compiled 1000 test_kernel_flow 30)
+add_compiled_test(test_kernel_images_compiled 1000 test_kernel_images)
+
+if(NOT WIN32)
+  add_executable(test_random_kernels test_random_kernels.c random_kernel.c)
+  target_include_directories(test_random_kernels PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+  target_link_libraries(test_random_kernels PRIVATE cudashim cudashim_os nvidia_headers PkgConfig::CMOCKA)
+  add_compiled_test(test_random_kernels 1000 test_random_kernels)
+endif()
+
 # The interpreter's code for hosts without AVX2.
 foreach(name test_instructions test_kernel_failures)
   add_test(NAME ${name}_portable COMMAND ${name})
   set_tests_properties(${name}_portable PROPERTIES LABELS cpu
-                       ENVIRONMENT "SHIM_BACKEND=cpu;SHIM_LOG=off;GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX2")
+                       ENVIRONMENT "SHIM_BACKEND=cpu;SHIM_LOG=off;SHIM_KERNELS=interpret;GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX2")
 endforeach()
 
 add_executable(record_instructions EXCLUDE_FROM_ALL record_instructions.c instruction_case.c)
@@ -23,7 +39,8 @@ target_link_libraries(record_instructions PRIVATE nvidia_headers "-L${CUDASHIM_N
 if(NVCC)
   include(DeviceCode.cmake)
   add_device_object(algorithms cub_algorithms.cu)
-  add_cpu_test(test_cub SOURCES test_cub.c "${algorithms}" LIBRARIES stdc++)
+  add_cpu_test(test_cub SOURCES test_cub.c "${algorithms}" LIBRARIES stdc++ ENVIRONMENT SHIM_KERNELS=interpret)
+  add_compiled_test(test_cub_compiled 1000 test_cub)
 
   add_device_object(without_ptx without_ptx.cu -gencode arch=compute_86,code=sm_86)
   add_device_object(linked_kernel linked_kernel.cu -rdc=true -gencode "arch=compute_75,code=[sm_75,compute_75]")

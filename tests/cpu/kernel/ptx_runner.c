@@ -8,13 +8,16 @@ uint32_t output[OUTPUT_WORDS];
 static char last_message[2000];
 
 static void keep_message(void *context, cudashim_log_level level, const char *code, const char *message) {
-    (void)context, (void)level, (void)code;
-    snprintf(last_message, sizeof last_message, "%s", message);
+    (void)context, (void)code;
+    if (level != CUDASHIM_LOG_WARN)
+        fprintf(stderr, "%s\n", message); /* for compiled.sh */
+    else
+        snprintf(last_message, sizeof last_message, "%s", message);
 }
 
 int fresh_device(void **state) {
     (void)state;
-    cudashim_set("SHIM_LOG", "warn");
+    cudashim_set("SHIM_LOG", "info");
     cudashim_set_log_callback(keep_message, NULL);
     last_message[0] = '\0';
     CUcontext context;

@@ -1,9 +1,11 @@
-/* Divergence, and what surrounds a running kernel. */
+/* Divergence, and what surrounds a running kernel. The argument is the number of random graphs. */
 #include "cpu/kernel/ptx_runner.h"
+#include "cpu/kernel/random_kernel.h"
 
 #include <fenv.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { BLOCKS = 12, FUEL = 60, THREADS = 70 };
 
@@ -13,10 +15,7 @@ struct random_block {
     unsigned factor, bit, taken, otherwise, calls;
 };
 
-static unsigned next_random(uint64_t *state, unsigned bound) {
-    *state = *state * 6364136223846793005 + 1442695040888963407;
-    return (*state >> 33) % bound;
-}
+static uint64_t seed_count = 500;
 
 static uint32_t follow(const struct random_block *blocks, uint32_t number) {
     for (unsigned at = 0, fuel = FUEL; at < BLOCKS && --fuel;) {
@@ -51,7 +50,7 @@ static void write_blocks(FILE *out, const struct random_block *blocks) {
 
 static void random_control_flow_gives_each_thread_its_own_result(void **state) {
     (void)state;
-    for (uint64_t seed = 0; seed < 500; seed++) {
+    for (uint64_t seed = 0; seed < seed_count; seed++) {
         struct random_block blocks[BLOCKS];
         uint64_t random = seed;
         for (struct random_block *block = blocks; block < blocks + BLOCKS; block++) {
@@ -160,7 +159,8 @@ static void threads_may_race_to_a_first_launch(void **state) {
                      CUDA_ERROR_INVALID_HANDLE);
 }
 
-int main(void) {
+int main(int count, char **arguments) {
+    seed_count = count > 1 ? strtoull(arguments[1], NULL, 10) : seed_count;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_control_flow_gives_each_thread_its_own_result),
         cmocka_unit_test(lanes_meet_again_wherever_the_compiler_put_their_blocks),
