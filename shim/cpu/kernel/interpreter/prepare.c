@@ -4,16 +4,9 @@
  * few rows, which keeps a warp in the cache, and are written without regard to which lanes are active. */
 #include "cpu/kernel/interpreter/machine.h"
 
-#include <inttypes.h>
+#include "os/processor.h"
 
-#if defined(WITH_AVX2_VARIANT) && __has_include(<sys/platform/x86.h>)
-#include <sys/platform/x86.h>
-/* Unlike the compiler's test, this obeys GLIBC_TUNABLES. */
-#define HAS_AVX2 (CPU_FEATURE_ACTIVE(AVX2) && CPU_FEATURE_ACTIVE(FMA) && CPU_FEATURE_ACTIVE(BMI2))
-#elif defined(WITH_AVX2_VARIANT)
-#define HAS_AVX2                                                                                             \
-    (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2"))
-#endif
+#include <inttypes.h>
 
 lane_function *function_for_portable(const struct instruction *instruction);
 lane_function *function_for_avx2(const struct instruction *instruction);
@@ -24,9 +17,9 @@ uint32_t run_avx2(struct warp *warp, uint32_t address);
 
 static const struct variant *best_variant(void) {
     static const struct variant portable = {function_for_portable, transfer_for_portable, run_portable};
-#ifdef HAS_AVX2
+#ifdef WITH_AVX2_VARIANT
     static const struct variant avx2 = {function_for_avx2, transfer_for_avx2, run_avx2};
-    if (HAS_AVX2)
+    if (os_vector_level() >= VECTORS_AVX2)
         return &avx2;
 #endif
     return &portable;

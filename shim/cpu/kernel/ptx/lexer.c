@@ -1,7 +1,7 @@
 #include "cpu/kernel/ptx/lexer.h"
 
 #include <inttypes.h>
-#include <locale.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -137,15 +137,22 @@ static bool read_digits(const char *at, const char *end, unsigned base, uint64_t
     return true;
 }
 
+/* strtod sees no decimal point, which would be the locale's: 1.25e3 goes to it as 125e1. */
 static bool read_decimal_float(struct token token, uint64_t *bits) {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain)
-        give_up(PROBLEM_NO_MEMORY, "out of memory");
-    char *end;
-    double number = strtod_l(token.text, &end, plain);
-    freelocale(plain);
+    static const char digits[] = "0123456789";
+    char plain[1024];
+    size_t whole = strspn(token.text, digits);
+    const char *fraction = token.text + whole + (token.text[whole] == '.');
+    size_t places = strspn(fraction, digits);
+    char *end = (char *)fraction + places;
+    long long exponent = (*end | ' ') == 'e' ? strtoll(end + 1, &end, 10) : 0;
+    if (end != token.text + token.length || (end[-1] | ' ') == 'e' || token.length > sizeof plain - 32)
+        return false;
+    snprintf(plain, sizeof plain, "%.*s%.*se%lld", (int)whole, token.text, (int)places, fraction,
+             (exponent < INT32_MIN ? INT32_MIN : exponent) - (long long)places);
+    double number = strtod(plain, NULL);
     memcpy(bits, &number, sizeof *bits);
-    return end == token.text + token.length;
+    return true;
 }
 
 static bool read_literal(struct token token, struct literal *literal) {
