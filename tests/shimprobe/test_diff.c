@@ -30,13 +30,16 @@ static void reports_open_however_they_were_saved(void **state) {
     static const char *const ways[] = {
         "sed 's/$/\\r/'",
         "sed '1s/^/\\xef\\xbb\\xbf/'",
-        "sed 's/$/\\r/' | iconv -t UTF-16",
-        "iconv -t UTF-16BE",
-        "iconv -t UTF-16LE",
+        "sed 's/$/\\r/' | iconv -f UTF-8 -t UTF-16",
+        "iconv -f UTF-8 -t UTF-16BE",
+        "iconv -f UTF-8 -t UTF-16LE",
+        "iconv -f UTF-8 -t UTF-32",
         "python3 -m json.tool --sort-keys",
         "sed 's/\"schema\": 1/\"schema\": 2, \"new\": [1]/'",
     };
-    save_reports_around_an_update();
+    put_all("\u00e9\u4e2d\U0001f600");
+    set("SHIM_CUDA_PATH", "\u00e9\u4e2d\U0001f600");
+    assert_contains(output_of("shimprobe --json | tee before.json"), "\u00e9\u4e2d\U0001f600/libcuda");
     for (size_t i = 0; i < COUNT(ways); i++)
         assert_string_equal(
             output_of("cat before.json | %s > saved && shimprobe diff saved before.json", ways[i]),

@@ -19,7 +19,9 @@ static void survey_kernels(struct check *check, struct object *object, const uns
 }
 
 static bool is_nvidias(const char *soname) {
-    return starts_with(soname, "libcu") || (name_starts_with(soname, "cu") && strstr(soname, "64_"));
+    return starts_with(soname, "libcu") ||
+           ((name_starts_with(soname, "cu") || name_starts_with(soname, "nv")) &&
+            (strstr(soname, "64_") || strstr(soname, "32_")));
 }
 
 /* On Windows, even CUDA 13's cudart.lib is static: a loader of the runtime that the driver brings. */

@@ -1,35 +1,58 @@
 /* Reads a report that shimprobe --json wrote, however it was saved since. */
 #include "snapshot.h"
 
-#include <iconv.h>
 #include <string.h>
+
+struct encoding {
+    size_t width; /* of a unit: 1 for UTF-8 */
+    bool is_big_endian;
+};
 
 /* PowerShell's > writes UTF-16. JSON starts with an ASCII character, which shows the encoding without a mark.
  */
-static const char *encoding_of(const char *bytes, size_t size) {
+static struct encoding encoding_of(const char *bytes, size_t size) {
     if (size < 4)
-        return NULL;
+        return (struct encoding){1, false};
     if (memcmp(bytes, "\xff\xfe\0\0", 4) == 0 || memcmp(bytes, "\0\0\xfe\xff", 4) == 0)
-        return "UTF-32";
-    if (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0)
-        return "UTF-16";
-    return bytes[0] == '\0' ? "UTF-16BE" : bytes[1] == '\0' ? "UTF-16LE" : NULL;
+        return (struct encoding){4, bytes[0] == '\0'};
+    if (memcmp(bytes, "\xfe\xff", 2) == 0 || bytes[0] == '\0')
+        return (struct encoding){2, true};
+    return (struct encoding){memcmp(bytes, "\xff\xfe", 2) == 0 || bytes[1] == '\0' ? 2 : 1, false};
+}
+
+static uint32_t unit_at(const char *bytes, struct encoding encoding) {
+    uint32_t unit = 0;
+    for (size_t i = 0; i < encoding.width; i++)
+        unit = unit << 8 | (unsigned char)bytes[encoding.is_big_endian ? i : encoding.width - 1 - i];
+    return unit;
+}
+
+/* Windows has no iconv. What is not ASCII can only stand in a string, so it becomes JSON's own escape, which
+ * is UTF-16 too: the parser pairs the surrogates, and refuses those that are alone. */
+static void add_unit(struct text *text, uint32_t unit) {
+    if (unit < 0x80)
+        text_add_bytes(text, &(char){(char)unit}, 1);
+    else if (unit < 0x10000)
+        text_format(text, "\\u%04x", unit);
+    else
+        text_format(text, "\\u%04x\\u%04x", 0xd7c0 + (unit >> 10), 0xdc00 + (unit & 0x3ff));
 }
 
 static bool to_utf8(struct arena *arena, const char **bytes, size_t *size) {
-    const char *encoding = encoding_of(*bytes, *size);
-    if (encoding) {
-        size_t room = 2 * *size;
-        char *input = (char *)*bytes, *start = arena_alloc(arena, room), *output = start;
-        iconv_t converter = iconv_open("UTF-8", encoding);
-        if ((intptr_t)converter == -1)
-            return false;
-        bool converted = start && iconv(converter, &input, size, &output, &room) != (size_t)-1;
-        iconv_close(converter);
-        if (!converted)
-            return false;
-        *bytes = start;
-        *size = output - start;
+    enum { BYTE_ORDER_MARK = 0xfeff, LAST_CHARACTER = 0x10ffff };
+    struct encoding encoding = encoding_of(*bytes, *size);
+    if (encoding.width > 1) {
+        struct text text = {0};
+        bool is_text = *size % encoding.width == 0;
+        for (size_t at = 0; is_text && at < *size; at += encoding.width) {
+            uint32_t unit = unit_at(*bytes + at, encoding);
+            is_text = unit && unit <= LAST_CHARACTER;
+            if (at || unit != BYTE_ORDER_MARK)
+                add_unit(&text, unit);
+        }
+        *bytes = arena_take(arena, &text);
+        *size = strlen(*bytes);
+        return is_text;
     }
     if (*size >= 3 && memcmp(*bytes, "\xef\xbb\xbf", 3) == 0) {
         *bytes += 3;
