@@ -89,7 +89,8 @@ static struct block *open_block(struct worker *worker) {
     const struct run *run = worker->run;
     size_t state_bytes = round_up(run->engine->state_bytes, STATE_ALIGNMENT);
     size_t local_bytes = (size_t)run->threads * run->stack_bytes;
-    size_t capacity = sizeof(struct block) + STATE_ALIGNMENT + state_bytes + run->shared_bytes + local_bytes;
+    size_t capacity = sizeof(struct block) + STATE_ALIGNMENT + state_bytes + run->shared_bytes +
+                      larger(local_bytes, SHARED_SLACK);
     struct block *block = atomic_exchange(spare_of(worker), NULL);
     if (block && block->capacity >= capacity) {
         capacity = block->capacity;

@@ -47,6 +47,9 @@ struct worker {
     unsigned known_count;
 };
 
+/* An engine may read, and write back unchanged, so many bytes past shared memory. */
+enum { SHARED_SLACK = 512 };
+
 struct block {
     struct worker *worker;
     uint32_t index[3];

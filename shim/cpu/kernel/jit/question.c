@@ -5,8 +5,8 @@
 #include "cpu/module.h"
 #include "cpu/runtime/runtime.h"
 #include "os/files.h"
-#include "os/modules.h"
 #include "os/processor.h"
+#include "os/system.h"
 
 #define AVX2_FEATURES "+sse2,+sse4.1,+sse4.2,+popcnt,+avx,+avx2,+fma,+bmi,+bmi2,+f16c,+lzcnt"
 
@@ -42,7 +42,7 @@ static void write_module(void *context) {
 static void add_makers(struct arena *arena, struct text *text) {
     const struct cpu_host *host = cpu_host();
     text_format(text, "; cudashim %s %s", os_identity(arena, compile_helper_path(arena)),
-                os_identity(arena, os_own_path(arena)));
+                os_identity(arena, path_join(arena, host->private_dir, os_system.cpu_module_name)));
     text_format(text, "\n; LLVM %d %s\n; processor ", host->llvm_major, os_identity(arena, host->llvm));
     text_add_printable(text, runtime_device()->name);
 }

@@ -20,7 +20,6 @@ enum { LEVEL_DEFAULT = 2, RELOCATION_PIC = 2, CODE_MODEL_SMALL = 3, RETURN_STATU
 
 #define FUNCTIONS(X)                                                                                         \
     X(void *, ContextCreate, void)                                                                           \
-    X(void, ParseCommandLineOptions, int, const char *const *, const char *)                                 \
     X(void *, CreateMemoryBufferWithMemoryRangeCopy, const char *, size_t, const char *)                     \
     X(int, ParseIRInContext, void *, void *, void **, char **)                                               \
     X(int, VerifyModule, void *, int, char **)                                                               \
@@ -64,9 +63,6 @@ static void open_llvm(const char *path) {
     FUNCTIONS(FIND)
     for (size_t i = 0; i < COUNT_OF(initialisers); i++)
         ((void (*)(void))function(library, initialisers[i]))();
-    /* Only LLVM 14 lacks this function, and needs telling. */
-    if (!dlsym(library, "LLVMPointerTypeIsOpaque"))
-        llvm.ParseCommandLineOptions(2, (const char *const[]){"compile", "-opaque-pointers"}, "");
 }
 
 static void *parse(const char *text) {
