@@ -33,6 +33,23 @@ static void missing_cuda_is_named_and_run_would_cure_it(void **state) {
     assert_contains(shell("shimprobe check " PROGRAMS_DIR "/cuda10").out, "cudaSetDevice");
 }
 
+static void the_fix_installs_the_very_library(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"libcudnn.so.7", "cudnn=7"},
+        {"libcudnn.so.8", "'nvidia-cudnn-cu12>=8.0,<9'"},
+        {"libcudnn.so.8 -l:libcudart.so.11.0", "'nvidia-cudnn-cu11>=8.0,<9'"},
+        {"libcudnn.so.9", "'nvidia-cudnn-cu13>=9.0,<10'"},
+        {"libcurand.so.10.0", "cudatoolkit=10.0"},
+        {"libcurand.so.10 -l:libcudart.so.12", "nvidia-curand-cu12"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        output_of("cc -shared -nostdlib -Wl,--no-as-needed -L" LIB_DIR "/cudashim/drop-in -l:%s -o a.so",
+                  cases[i][0]);
+        assert_contains(shell("shimprobe check a.so").out, cases[i][1]);
+    }
+}
+
 static void chain_versions_and_symbols(void **state) {
     (void)state;
     set("LD_LIBRARY_PATH", absolute("lib"));
@@ -136,6 +153,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         MACHINE_TEST(healthy_program_loads),
         MACHINE_TEST(missing_cuda_is_named_and_run_would_cure_it),
+        MACHINE_TEST(the_fix_installs_the_very_library),
         MACHINE_TEST(chain_versions_and_symbols),
         MACHINE_TEST(the_file_is_never_executed),
         MACHINE_TEST(jars_and_wheels_are_read_in_place),

@@ -250,9 +250,7 @@ static bool drop_in_has(const char *dll, const struct list *names) {
     for (size_t i = 0; has_all && i < names->count; i++) {
         const struct abi_symbol *symbol = abi_find(names->items[i]);
         has_all = symbol && symbol->library == library &&
-                  symbol->generations >>
-                          (abi_generation(library, generation) - abi_libraries[library].generations) &
-                      1;
+                  symbol->generations & abi_generation_bit(library, generation);
     }
     return has_all;
 }

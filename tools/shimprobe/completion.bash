@@ -7,10 +7,11 @@ _shimprobe() {
     case $previous:$command:$word in
     --cuda:*) choices='10.0 10.1 10.2 11 12 13' ;;
     --cudnn:*) choices='7 8 9' ;;
+    --system:*) choices='linux windows' ;;
     --root:*) mapfile -t COMPREPLY < <(compgen -d -- "$word"); return ;;
     --:run:*) mapfile -t COMPREPLY < <(compgen -c -- "$word"); return ;;
     run:run:*) choices='-- --print-env' ;;
-    *:-*) choices='--json --verbose --cuda --cudnn --root --help --version' ;;
+    *:-*) choices='--json --verbose --cuda --cudnn --root --system --help --version' ;;
     *::*) choices='check diff run selftest' ;;
     *) return ;; # file names
     esac
