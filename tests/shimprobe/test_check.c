@@ -46,7 +46,7 @@ static void the_fix_installs_the_very_library(void **state) {
     for (size_t i = 0; i < COUNT(cases); i++) {
         output_of("cc -shared -nostdlib -Wl,--no-as-needed -L" LIB_DIR "/cudashim/drop-in -l:%s -o a.so",
                   cases[i][0]);
-        assert_contains(shell("shimprobe check a.so").out, cases[i][1]);
+        assert_contains(shell("shimprobe check --root . a.so").out, cases[i][1]);
     }
 }
 
