@@ -21,12 +21,6 @@ struct batch {
     float probabilities[BATCH][CLASSES];
 };
 
-static double seconds(void) {
-    struct timespec now;
-    timespec_get(&now, TIME_UTC);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 static void predict(struct lenet *net, const struct dataset *dataset, int first, struct batch *batch) {
     for (int i = 0; i < BATCH; i++) {
         size_t item = (size_t)(first + i) % dataset->count;
@@ -39,7 +33,8 @@ static void predict(struct lenet *net, const struct dataset *dataset, int first,
 }
 
 static void train(struct lenet *net, const struct dataset *dataset, struct batch *batch) {
-    double start = seconds(), loss = 0;
+    time_t start = time(NULL);
+    double loss = 0;
     for (int step = 1; step <= STEPS; step++) {
         predict(net, dataset, (step - 1) * BATCH, batch);
         for (int i = 0; i < BATCH; i++)
@@ -48,8 +43,8 @@ static void train(struct lenet *net, const struct dataset *dataset, struct batch
         float progress = (float)step / STEPS;
         lenet_learn(net, batch->labels, PEAK_RATE * fminf(10 * progress, (1 - progress) / 0.9f));
         if (step % STEPS_PER_LINE == 0) {
-            printf("step %4d/%d  loss %.3f  %5.1f s\n", step, STEPS, loss / (STEPS_PER_LINE * BATCH),
-                   seconds() - start);
+            printf("step %4d/%d  loss %.3f  %3.0f s\n", step, STEPS, loss / (STEPS_PER_LINE * BATCH),
+                   difftime(time(NULL), start));
             fflush(stdout);
             loss = 0;
         }

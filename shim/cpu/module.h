@@ -2,11 +2,11 @@
 #ifndef CUDASHIM_CPU_MODULE_H
 #define CUDASHIM_CPU_MODULE_H
 
+#include "base/text.h"
 #include "cpu/host.h"
 
 const struct cpu_host *cpu_host(void);
 
-void cpu_report(enum cpu_report kind, const char *subject, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+void cpu_report(enum cpu_report kind, const char *subject, const char *format, ...) PRINTF_LIKE(3);
 
 #endif

@@ -1,7 +1,11 @@
+# The tests use POSIX threads, which on Windows are a library of MinGW's.
+add_library(cpu_test_threads INTERFACE)
+target_link_libraries(cpu_test_threads INTERFACE $<IF:$<BOOL:${WIN32}>,-l:libwinpthread.a,Threads::Threads>)
+
 # The conformance suite: programs that make the same calls on any backend, held to recordings of a real GPU.
 add_library(conformance STATIC conformance.c isolation_${CUDASHIM_OS}.c)
 target_include_directories(conformance PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(conformance PUBLIC Threads::Threads m)
+target_link_libraries(conformance PUBLIC cpu_test_threads m)
 
 add_executable(conformance_self_test self_test.c)
 target_link_libraries(conformance_self_test PRIVATE conformance)

@@ -30,7 +30,7 @@ static const char *expected; /* the rest of the case's line; NULL if it has none
 static const char *separator;
 static uint64_t random_state;
 
-__attribute__((format(printf, 1, 2))) static void fail(const char *format, ...) {
+CONFORMANCE_PRINTF static void fail(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     fprintf(stderr, "FAIL [%s] ", case_name);

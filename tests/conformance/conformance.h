@@ -8,6 +8,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef _WIN32 /* To MinGW's gcc, "printf" is Microsoft's. */
+#define CONFORMANCE_PRINTF __attribute__((format(gnu_printf, 1, 2)))
+#else
+#define CONFORMANCE_PRINTF __attribute__((format(printf, 1, 2)))
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -15,7 +21,7 @@ extern "C" {
 void conformance_run(void);
 
 /* Starts a case, which is one line of the recording, and seeds the random numbers from its unique name. */
-void conformance_case(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void conformance_case(const char *format, ...) CONFORMANCE_PRINTF;
 
 /* Runs cases in a child process, for those that may crash or leave a sticky error.
  * A GPU does not survive a fork, so these come before any use of CUDA and any other case. */

@@ -151,7 +151,7 @@ def main() -> None:
     parser.add_argument("--include", nargs="+", required=True)
     parser.add_argument("--sources", nargs="+", type=Path, required=True)
     options = parser.parse_args()
-    compiler = [options.compiler, *(f"-I{directory}" for directory in options.include)]
+    compiler = [options.compiler, *(f"-isystem{directory}" for directory in options.include)]
     options.output.write_text("\n".join(generate(compiler, options.sources)) + "\n")
 
 
