@@ -66,7 +66,11 @@ set(CPACK_DEBIAN_PACKAGE_SECTION libs)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # libcudashim_alias.so names the driver, but is loaded only after one. This keeps NVIDIA's out of Depends.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS "${CUDASHIM_PRIVATE_DIR}/drop-in")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libllvm19 | libllvm18 | libllvm17 | libllvm16 | libllvm15 | libllvm14")
+# apt takes the first that it has. llvm-runtime covers any later release, but brings more than the library.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "llvm-runtime (>= 1:14)")
+foreach(major RANGE 14 23)
+  string(PREPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS "libllvm${major} | ")
+endforeach()
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS pkgconf)
 # CPack's own shlibs file would offer the drop-ins to other packages as NVIDIA's libraries.
 file(CONFIGURE OUTPUT debian/shlibs CONTENT "libcudashim 1 cudashim (>= ${PROJECT_VERSION})\n")
