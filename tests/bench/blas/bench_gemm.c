@@ -1,7 +1,9 @@
 /* cuBLAS on the CPU beside the system's OpenBLAS called directly, both on all cores.
  *
  * Contenders take turns, with a pause in which the other's threads stop spinning.
- * Each figure is the median of its rounds; a ratio is the median of the rounds' ratios. */
+ * Each figure is the median of its rounds. */
+#include "../figure.h"
+
 #include <cblas.h>
 #include <cublas_v2.h>
 #include <cuda_runtime_api.h>
@@ -9,7 +11,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { ROUNDS = 9, LARGEST = 2048, BATCH = 1000 };
+enum { ROUNDS = 7, LARGEST = 2048, BATCH = 1000 };
 #define ROUND_SECONDS 0.04
 #define PAUSE_NANOSECONDS 110000000 /* OpenBLAS's threads spin for 2^28 clock ticks */
 
@@ -64,7 +66,7 @@ static double seconds(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-static double gigaflops(const struct job *job) {
+static double seconds_per_run(const struct job *job) {
     double flops = 2.0 * job->order * job->order * job->order * job->batch, elapsed, done = 0;
     int between_clocks = 1 + (int)(1e7 / flops);
     nanosleep(&(struct timespec){0, PAUSE_NANOSECONDS}, NULL);
@@ -74,9 +76,9 @@ static double gigaflops(const struct job *job) {
     do {
         for (int i = 0; i < between_clocks; i++)
             job->run(job);
-        done += flops * between_clocks;
+        done += between_clocks;
     } while ((elapsed = seconds() - start) < ROUND_SECONDS);
-    return 1e-9 * done / elapsed;
+    return elapsed / done;
 }
 
 static int ascending(const void *left, const void *right) {
@@ -84,17 +86,19 @@ static int ascending(const void *left, const void *right) {
            (*(const double *)left < *(const double *)right);
 }
 
-static void compare(const char *name, struct job ours, struct job peer) {
-    double rates[3][ROUNDS];
+static void compare(const char *product, struct job ours, const char *peer_name, struct job peer) {
+    double times[2][ROUNDS];
+    char name[80];
     for (int round = 0; round < ROUNDS; round++) {
-        rates[0][round] = gigaflops(&ours);
-        rates[1][round] = gigaflops(&peer);
-        rates[2][round] = rates[0][round] / rates[1][round];
+        times[0][round] = seconds_per_run(&ours);
+        times[1][round] = seconds_per_run(&peer);
     }
-    for (int i = 0; i < 3; i++)
-        qsort(rates[i], ROUNDS, sizeof(double), ascending);
-    printf("%-14s %5d %9.1f %9.1f %6.2f  (%.2f to %.2f)\n", name, ours.order, rates[0][ROUNDS / 2],
-           rates[1][ROUNDS / 2], rates[2][ROUNDS / 2], rates[2][0], rates[2][ROUNDS - 1]);
+    for (int i = 0; i < 2; i++)
+        qsort(times[i], ROUNDS, sizeof(double), ascending);
+    double median = times[0][ROUNDS / 2];
+    snprintf(name, sizeof name, "%s of order %d (%.0f GFLOP/s)", product, ours.order,
+             2e-9 * ours.order * ours.order * ours.order * ours.batch / median);
+    print_figure(name, "s", median, times[1][ROUNDS / 2], peer_name);
 }
 
 int main(void) {
@@ -103,19 +107,18 @@ int main(void) {
     /* These bits are a normal number near 1 in every type. */
     for (size_t i = 0; i < bytes / sizeof(uint16_t); i++)
         ((uint16_t *)a)[i] = ((uint16_t *)b)[i] = 0x3f00 + i % 251;
-    printf("peer: %s, %d threads\n", openblas_get_config(), openblas_get_num_threads());
-    printf("%-14s %5s %9s %9s %6s\n", "GFLOP/s", "order", "cudashim", "peer", "ratio");
+    printf("note\tThe peer is %s, with %d threads\n", openblas_get_config(), openblas_get_num_threads());
     for (int n = 32; n <= LARGEST; n *= n == 32 ? 8 : 2) {
-        compare("sgemm", (struct job){CUDA_R_32F, n, 1, by_cublas},
+        compare("sgemm", (struct job){CUDA_R_32F, n, 1, by_cublas}, "OpenBLAS",
                 (struct job){CUDA_R_32F, n, 1, by_openblas});
-        compare("dgemm", (struct job){CUDA_R_64F, n, 1, by_cublas},
+        compare("dgemm", (struct job){CUDA_R_64F, n, 1, by_cublas}, "OpenBLAS",
                 (struct job){CUDA_R_64F, n, 1, by_openblas});
     }
-    compare("1000 sgemms", (struct job){CUDA_R_32F, 32, BATCH, by_cublas},
+    compare("1,000 batched sgemms", (struct job){CUDA_R_32F, 32, BATCH, by_cublas}, "a loop over OpenBLAS",
             (struct job){CUDA_R_32F, 32, BATCH, by_openblas});
-    compare("f16 / sgemm", (struct job){CUDA_R_16F, 1024, 1, by_cublas},
+    compare("f16 GEMM", (struct job){CUDA_R_16F, 1024, 1, by_cublas}, "OpenBLAS's sgemm",
             (struct job){CUDA_R_32F, 1024, 1, by_openblas});
-    compare("bf16 / sgemm", (struct job){CUDA_R_16BF, 1024, 1, by_cublas},
+    compare("bf16 GEMM", (struct job){CUDA_R_16BF, 1024, 1, by_cublas}, "OpenBLAS's sgemm",
             (struct job){CUDA_R_32F, 1024, 1, by_openblas});
     return 0;
 }

@@ -1,8 +1,10 @@
-"""The cost of the shim, beside direct linking: compare.py BUILD_DIRECTORY [BENCHMARK...]."""
+"""The cost of the shim, beside direct linking: compare.py BUILD_DIRECTORY (core | gpu)."""
 
 from __future__ import annotations
 
 import argparse
+import importlib.util
+import json
 import os
 import re
 import shutil
@@ -22,6 +24,31 @@ import time
 from cuda.pathfinder import load_nvidia_dynamic_lib as load
 start = time.perf_counter(); load("cudart"); load("cublas"); print((time.perf_counter() - start) * 1e3)
 """
+DIRECT = "linked directly"
+
+
+class Skipped(Exception):
+    """Its text is what the benchmark needs."""
+
+
+def need_module(name: str, what: str) -> None:
+    try:
+        if importlib.util.find_spec(name):
+            return
+    except ModuleNotFoundError:
+        pass
+    raise Skipped(what)
+
+
+def work_programs(build: Path) -> tuple[Path, Path]:
+    direct, shim = build / "bench" / "work_direct", build / "bench" / "work_shim"
+    if not direct.exists():
+        raise Skipped("nvcc 13, cuBLAS and cuDNN")
+    return direct, shim
+
+
+def print_figure(title: str, unit: str, ours: float, peer: float, peer_name: str) -> None:
+    print("figure", title, unit, ours, peer, peer_name, sep="\t", flush=True)
 
 
 def run(command: Command, variables: dict[str, str]) -> subprocess.CompletedProcess[str]:
@@ -48,14 +75,18 @@ def printed(command: Command, **variables: str) -> Measure:
     return lambda: float(run(command, variables).stdout)
 
 
-def compare(title: str, unit: str, rounds: int, peer: Measure, ours: Measure) -> None:
+def compare(
+    title: str, unit: str, rounds: int, peer: Measure, ours: Measure, peer_name: str = DIRECT
+) -> None:
     """Medians of interleaved runs, after one of each to warm the caches."""
     pairs = [(peer(), ours()) for _ in range(rounds + 1)][1:]
     theirs, mine = (statistics.median(side) for side in zip(*pairs))
-    print(f"{title}: {mine:.3f} {unit} against {theirs:.3f}, ratio {mine / theirs:.4f}", flush=True)
+    print_figure(title, unit, mine, theirs, peer_name)
 
 
 def instructions(build: Path, scratch: Path) -> None:
+    if not shutil.which("valgrind"):
+        raise Skipped("valgrind")
     fakes = build / "tests" / "fakes" / "lib"
 
     def per_call(program: str, runtime: str) -> float:
@@ -72,20 +103,22 @@ def instructions(build: Path, scratch: Path) -> None:
         return (more - fewer) / 1e6
 
     direct = per_call("calls_direct", "libcudart.so.13")
-    for title, runtime in (("same generation", "libcudart.so.13"), ("bridged", "libcudart.so.12")):
-        print(f"instructions per call, {title}: {per_call('calls_shim', runtime):.2f} against {direct:.2f}")
+    for title, runtime in (("", "libcudart.so.13"), (", across a bridge", "libcudart.so.12")):
+        shim = per_call("calls_shim", runtime)
+        print_figure(f"a loop around a trivial call{title}", "instructions", shim, direct, DIRECT)
 
 
 def startup(build: Path, scratch: Path) -> None:
-    direct, shim = build / "bench" / "work_direct", build / "bench" / "work_shim"
+    direct, shim = work_programs(build)
     compare("start and exit with no CUDA call", "ms", 40, timed([direct]), timed([shim]))
-    trace = run([shim], {"LD_DEBUG": "files"}).stderr
-    print("NVIDIA files opened:", len(set(re.findall(r"file=(libcu(?!dashim)\S+)", trace))))
+    opened = set(re.findall(r"file=(libcu(?!dashim)\S+)", run([shim], {"LD_DEBUG": "files"}).stderr))
+    print(f"note\tWith no CUDA call, the shim opened {len(opened)} of NVIDIA's files")
 
 
 def decision(build: Path, scratch: Path) -> None:
+    need_module("cuda.pathfinder", "cuda-pathfinder")
     pathfinder, decide = printed([sys.executable, "-c", PATHFINDER]), printed([build / "bench" / "decide"])
-    compare("the decision, against cuda-pathfinder", "ms", 15, pathfinder, decide)
+    compare("the decision", "ms", 15, pathfinder, decide, "cuda-pathfinder loading cudart and cuBLAS")
 
 
 def candidates(build: Path, scratch: Path) -> None:
@@ -98,40 +131,59 @@ def candidates(build: Path, scratch: Path) -> None:
         path = ":".join(map(str, directories))
         return printed([build / "bench" / "decide"], SHIM_CUDA_PATH=path, SHIM_SEARCH="override")
 
-    compare("1000 installs, against 100", "ms", 9, deciding_among(100), deciding_among(1000))
+    few, many = deciding_among(100), deciding_among(1000)
+    compare("the decision among 1,000 installs", "ms", 9, few, many, "our own among 100")
 
 
 def gpu_calls(build: Path, scratch: Path) -> None:
-    direct, shim = build / "bench" / "work_direct", build / "bench" / "work_shim"
-    for mode in ("launch", "gemm"):
-        compare(mode, "us", 5, printed([direct, mode]), printed([shim, mode], SHIM_BACKEND="gpu"))
+    direct, shim = work_programs(build)
+    for mode, title in (("launch", "an empty launch"), ("gemm", "sgemm of order 2048")):
+        compare(title, "us", 3, printed([direct, mode]), printed([shim, mode], SHIM_BACKEND="gpu"))
 
 
 def gpu_program(build: Path, scratch: Path) -> None:
-    direct, shim = timed([build / "bench" / "work_direct", "short"]), [build / "bench" / "work_shim", "short"]
-    compare("a whole short program", "ms", 19, direct, timed(shim, SHIM_BACKEND="gpu"))
-    compare("with no cache", "ms", 1, direct, timed(shim, SHIM_BACKEND="gpu", SHIM_CACHE_DIR="/dev/null"))
+    direct, shim = ([program, "short"] for program in work_programs(build))
+    title = "a whole short program: a kernel, a GEMM and a softmax"
+    compare(title, "ms", 11, timed(direct), timed(shim, SHIM_BACKEND="gpu"))
+    uncached = timed(shim, SHIM_BACKEND="gpu", SHIM_CACHE_DIR="/dev/null")
+    compare("the same with no cache, so with every trial (one run)", "ms", 1, timed(direct), uncached)
 
 
 def torch(build: Path, scratch: Path) -> None:
+    need_module("torch", "PyTorch")
     command = [sys.executable, "-c", "import torch"]
     under_run = timed([build / "bin" / "shimprobe", "run", "--", *command])
-    compare("import torch under shimprobe run", "ms", 3, timed(command), under_run)
+    compare("import torch under shimprobe run", "ms", 3, timed(command), under_run, "the same without it")
+
+
+def has_gpu(build: Path) -> bool:
+    report = json.loads(subprocess.run([build / "bin" / "shimprobe", "--json"], capture_output=True).stdout)
+    if report["backend"] != "gpu":
+        print("skipped\tit needs a GPU, with cudart, cuBLAS and cuDNN")
+        return False
+    versions = ", ".join(
+        f"{name} {report['libraries'][name]['version']}" for name in ("driver", "cudart", "cudnn")
+    )
+    print(f"note\t{report['gpus'][0]['name']}, {versions}")
+    return True
 
 
 def main() -> None:
-    benchmarks = {
-        each.__name__: each
-        for each in (instructions, startup, decision, candidates, gpu_calls, gpu_program, torch)
-    }
+    suites = {"core": (instructions, startup, decision, candidates), "gpu": (gpu_calls, gpu_program, torch)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
-    parser.add_argument("names", nargs="*", default=list(benchmarks)[:4], help=", ".join(benchmarks))
+    parser.add_argument("suite", choices=suites)
     arguments = parser.parse_args()
+    build = arguments.build.resolve()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["SHIM_CACHE_DIR"] = scratch
-        for name in arguments.names:
-            benchmarks[name](arguments.build.resolve(), Path(scratch))
+        if arguments.suite == "gpu" and not has_gpu(build):
+            return
+        for benchmark in suites[arguments.suite]:
+            try:
+                benchmark(build, Path(scratch))
+            except Skipped as needed:
+                print(f"skipped\t{benchmark.__name__}, which needs {needed}")
 
 
 if __name__ == "__main__":

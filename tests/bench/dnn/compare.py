@@ -3,10 +3,9 @@
 
 import argparse
 import ctypes
-import importlib
+import importlib.util
 import math
 import os
-import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -19,6 +18,9 @@ SETTINGS = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 33), "SH
 if any(os.environ.get(name) != value for name, value in SETTINGS.items()):
     os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | SETTINGS)
 
+if not importlib.util.find_spec("torch"):
+    print("skipped\tit needs PyTorch: name a Python that has it with --python")
+    sys.exit()
 torch: Any = importlib.import_module("torch")
 ONE = ctypes.byref(ctypes.c_float(1))
 ZERO = ctypes.byref(ctypes.c_float(0))
@@ -156,9 +158,10 @@ def pooling(dnn: Cudnn) -> Iterator[Race]:
     ]
     for mode, (name, forward, backward) in enumerate(peers):
         settings = dnn.create("Pooling", "Pooling2d", mode, 0, 3, 3, 1, 1, 2, 2)
-        yield Race(name, dnn.bind("cudnnPoolingForward", settings, ONE, *x_in, ZERO, *y_out), forward, y)
+        pool = dnn.bind("cudnnPoolingForward", settings, ONE, *x_in, ZERO, *y_out)
+        yield Race(name, pool, forward, y)
         yield Race(
-            "backward",
+            f"{name} backward",
             dnn.bind("cudnnPoolingBackward", settings, ONE, *y_out, *y_out, *x_in, ZERO, *dx_out),
             backward,
             dx,
@@ -236,7 +239,7 @@ def lenet(build: Path) -> Iterator[Race]:
         nn.functional.cross_entropy(model(images), labels).backward()
         optimizer.step()
 
-    yield Race("step", ours, theirs)
+    yield Race("a training step", ours, theirs)
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -256,18 +259,17 @@ def best_times(first: Callable[[], object], second: Callable[[], object], rounds
     return min(a for a, _ in pairs), min(b for _, b in pairs)
 
 
-def report(name: str, races: Iterator[Race], rounds: int) -> list[float]:
-    ratios, line = [], f"{name:20}"
+def print_figure(name: str, ours: float, peer: float, peer_name: str) -> None:
+    print("figure", name, "s", ours, peer, peer_name, sep="\t", flush=True)
+
+
+def report(name: str, races: Iterator[Race], rounds: int) -> None:
     for race in races:
         race.ours()
         expected = race.theirs()
         if race.result is not None and not (race.result - expected).norm() <= 1e-4 * expected.norm():
             sys.exit(f"{name}, {race.name}: the results differ")
-        ours, theirs = best_times(race.ours, race.theirs, rounds)
-        ratios.append(ours / theirs)
-        line += f"  {race.name} {ours * 1e3:6.2f}/{theirs * 1e3:6.2f} ms = {ours / theirs:.2f}"
-    print(line, flush=True)
-    return ratios
+        print_figure(f"{name}, {race.name}", *best_times(race.ours, race.theirs, rounds), "PyTorch")
 
 
 def grow_heap() -> None:
@@ -283,7 +285,7 @@ def scaling(dnn: Cudnn, rounds: int) -> None:
     small, large = (list(convolution(dnn, Layer("", batch, 64, 28, 64, 3, pad=1))) for batch in (32, 320))
     for index, few in enumerate(small):
         short, long = best_times(repeated(few.ours, 10), large[index].ours, rounds)
-        print(f"ten times the batch, {few.name}: {10 * long / short:.1f} times as long")
+        print_figure(f"a convolution of batch 320, {few.name}", long, short / 10, "our own of batch 32")
 
 
 def main() -> None:
@@ -293,22 +295,20 @@ def main() -> None:
         "build", type=Path, help="a build directory, configured with -DCUDASHIM_BENCHMARKS=ON"
     )
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--nhwc", action="store_true", help="use channels-last tensors on both sides")
     options = parser.parse_args()
     build, rounds = options.build.resolve(), options.rounds
     dnn = Cudnn(build, options.nhwc)
     grow_heap()
-    print(f"cudashim / PyTorch {torch.__version__}, {torch.get_num_threads()} threads")
+    print(f"note\tPyTorch {torch.__version__}, with {torch.get_num_threads()} threads")
     if "convolution" in options.only:
-        ratios = []
         for layer in LAYERS:
-            ratios += report(layer.name, convolution(dnn, layer), rounds)
+            report(f"convolution {layer.name}", convolution(dnn, layer), rounds)
             dnn.free()
-        print(f"geometric mean {statistics.geometric_mean(ratios):.2f}, worst {max(ratios):.2f}")
     for part, name, races in [
         ("depthwise", DEPTHWISE.name, convolution(dnn, DEPTHWISE)),
-        ("pooling", "3x3 pooling at 112", pooling(dnn)),
+        ("pooling", "3x3 pooling, 64 at 112", pooling(dnn)),
         ("norm", "batch norm 64 at 56", batch_norm(dnn)),
         ("lenet", "LeNet", lenet(build)),
     ]:

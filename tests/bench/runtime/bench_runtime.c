@@ -1,4 +1,6 @@
 /* The CPU runtime's costs, each beside the C library's nearest equivalent. Run it with SHIM_BACKEND=cpu. */
+#include "../figure.h"
+
 #include <cuda_runtime_api.h>
 #include <curand.h>
 #include <search.h>
@@ -81,7 +83,7 @@ static void compare(const char *name, void (*ours)(void), const char *peer_name,
         double seconds = seconds_per_call(i % 2 ? peer : ours, calls);
         best[i % 2] = seconds < best[i % 2] ? seconds : best[i % 2];
     }
-    printf("%-40s %10.3f us  %5.2f x %s\n", name, best[0] * 1e6, best[0] / best[1], peer_name);
+    print_figure(name, "s", best[0], best[1], peer_name);
 }
 
 int main(void) {
@@ -92,9 +94,10 @@ int main(void) {
         require(cudaMalloc(&pointers[i], 256));
     for (size_t i = 0; i < LIVE; i++)
         require(!tsearch(pointers[i], &tree, by_address));
-    compare("look-up among 100,000 allocations", look_up, "tfind", look_up_peer, 100000);
+    compare("a pointer's look-up, at random among 100,000 allocations", look_up, "tfind", look_up_peer,
+            100000);
     compare("cudaMalloc and cudaFree of 4 KB", allocate, "calloc and free", allocate_peer, 100000);
-    compare("16 Mi uniform floats", generate, "rand_r", generate_peer, 1);
+    compare("16 Mi uniform floats from XORWOW", generate, "a loop over rand_r", generate_peer, 1);
     compare("cudaMemcpy of 64 MB", copy, "memcpy", copy_peer, 1);
     return EXIT_SUCCESS;
 }

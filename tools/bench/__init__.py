@@ -1,0 +1,1 @@
+"""Runs the benchmarks, and writes their figures and chart into the manual."""
