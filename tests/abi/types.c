@@ -4,7 +4,7 @@
 #include "cudashim.h"
 #include "os/modules.h"
 
-#define TYPE_OF(function) __typeof__(function) *type_of_##function
+#define TYPE_OF(function) __typeof__(&(function)) type_of_##function
 
 TYPE_OF(cudashim_free);
 TYPE_OF(cudashim_library_backend);

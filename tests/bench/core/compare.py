@@ -144,7 +144,7 @@ def gpu_calls(build: Path, scratch: Path) -> None:
 def gpu_program(build: Path, scratch: Path) -> None:
     direct, shim = ([program, "short"] for program in work_programs(build))
     title = "a whole short program: a kernel, a GEMM and a softmax"
-    compare(title, "ms", 11, timed(direct), timed(shim, SHIM_BACKEND="gpu"))
+    compare(title, "ms", 9, timed(direct), timed(shim, SHIM_BACKEND="gpu"))
     uncached = timed(shim, SHIM_BACKEND="gpu", SHIM_CACHE_DIR="/dev/null")
     compare("the same with no cache, so with every trial (one run)", "ms", 1, timed(direct), uncached)
 
