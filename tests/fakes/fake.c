@@ -38,6 +38,8 @@ void reach(const char *step) {
         reach("exiting");
         exit(0);
     }
+    if (is_told_to("fault", step))
+        *(volatile char *)FAKE_MARKER = 0;
     while (is_told_to("hang", step))
         pause();
 }

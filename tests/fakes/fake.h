@@ -11,7 +11,8 @@ enum { FAKE_ROOM = 512 };
 /* The number after "name=", or `otherwise`. */
 long behaviour(const char *name, long otherwise);
 
-/* Obeys "abort_in_STEP", "exit_in_STEP" and "hang_in_STEP", and appends the step to the file $FAKE_TRACE. */
+/* Obeys "abort_in_STEP", and the same for exit, fault and hang, and appends the step to the file $FAKE_TRACE.
+ */
 void reach(const char *step);
 
 /* Opens a library by name, as NVIDIA's do; without it, aborts as they do. */

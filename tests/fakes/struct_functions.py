@@ -33,7 +33,7 @@ def members(record: Record) -> str:
 
 
 def main() -> None:
-    directory, tables = Path(sys.argv[1]), load_tables(RUNTIME)
+    directory, tables = Path(sys.argv[2]), load_tables(RUNTIME, sys.argv[1] == "windows")
     changing, uses = changing_structs(tables), []
     for generation, table in tables.items():
         soname = RUNTIME.sonames[generation]

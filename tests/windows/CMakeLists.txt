@@ -1,0 +1,43 @@
+# The core's tests for Windows: the fakes and programs of the others, and a few of their own.
+set(PROGRAMS_DIR "${CMAKE_CURRENT_BINARY_DIR}/bin")
+set(PROGRAMS_DIR "${PROGRAMS_DIR}" PARENT_SCOPE)
+set(shared ../programs)
+
+function(add_program name)
+  add_executable(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROGRAMS_DIR}")
+  add_dependencies(core_tests ${name})
+endfunction()
+
+add_program(client ${shared}/client.c)
+add_program(host ${shared}/host.c)
+add_program(host_of_10_0 ${shared}/host.c)
+add_program(guest guest.c)
+add_library(plugin MODULE ${shared}/plugin.c)
+add_dependencies(host plugin)
+target_compile_definitions(host PRIVATE PLUGIN="Z:$<TARGET_FILE:plugin>")
+target_compile_definitions(host_of_10_0 PRIVATE WITHOUT_END PLUGIN="")
+target_compile_options(host_of_10_0 PRIVATE -DCUDART_VERSION=10000 -include cudashim_note.h)
+foreach(name client host host_of_10_0 guest plugin)
+  target_link_libraries(${name} PRIVATE cudashim posix_for_tests -l:libwinpthread.a)
+endforeach()
+
+add_fake(cudart-12.9 SONAME libcudart.so.12 SOURCES ../fakes/cudart.c newer_cudart.c DEFINES VERSION=12090)
+add_fake(cudart-12.0 SONAME libcudart.so.12 SOURCES ../fakes/cudart.c newer_cudart.c DEFINES VERSION=12000 LACKS_A_SYMBOL)
+add_fake(zlibwapi.dll SOURCES ../fakes/cublaslt.c DEFINES MAJOR=1)
+file(CONFIGURE OUTPUT uses_zlib.c CONTENT "long fake_lt_minor(void);\nlong (*const fake_use)(void) = fake_lt_minor;\n")
+add_fake(cudnn8-needing-zlibwapi SONAME libcudnn_cnn_infer.so.8 SOURCES ../fakes/part.c uses_zlib.c NEEDS zlibwapi.dll)
+
+add_program(unchanged unchanged.c)
+add_dependencies(unchanged fake_cudart-12.9)
+target_link_libraries(unchanged PRIVATE "-L${FAKES_DIR}" -l:cudart-12.9)
+
+if(EXISTS "${CUDASHIM_FETCHED_HEADERS}/cuda-11.8")
+  add_program(generation generation.c)
+  target_link_libraries(generation PRIVATE cudashim)
+  target_include_directories(generation SYSTEM PRIVATE "${CUDASHIM_FETCHED_HEADERS}/cuda-11.8")
+  target_link_options(generation PRIVATE "LINKER:--gc-sections" -s)
+  add_compile_definitions(HAS_OLDER_HEADERS)
+endif()
+
+add_core_tests(windows)
