@@ -19,9 +19,9 @@ struct specialization {
     bool unchecked;       /* a wild access may then end the process */
 };
 
-/* Gives up with PROBLEM_UNSUPPORTED, quickly, if the kernel has to stay on the interpreter. The text is in the
- * pool and ends with a 0. It names no target or data layout and holds no address of this process, so it can
- * be the key of a cache. */
+/* Gives up with PROBLEM_UNSUPPORTED, quickly, if the kernel has to stay on the interpreter. The text is in
+ * the pool and ends with a 0. It names no target or data layout and holds no address of this process, so it
+ * can be the key of a cache. */
 const char *compile_to_llvm(const struct program *program, const struct specialization *specialization,
                             struct pool *pool);
 

@@ -11,12 +11,6 @@
 #define ALL_LANES UINT32_MAX
 #define STOP UINT32_MAX /* instead of the next address: these lanes are not to go on */
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `lane` */
-#define FOR_LANES(lane, mask)                                                                                \
-    for (uint32_t lane##_left = (mask), lane; lane##_left && (lane = __builtin_ctz(lane##_left), true);      \
-         lane##_left &= lane##_left - 1)
-/* NOLINTEND(bugprone-macro-parentheses) */
-
 enum { NARROW_ROW = 4 * WARP_SIZE, WIDE_ROW = 8 * WARP_SIZE };
 
 /* The offset of a row in the warp's registers or, with this bit, in the constants. */

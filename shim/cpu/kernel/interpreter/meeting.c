@@ -30,8 +30,8 @@ static void shuffle_lanes(const struct warp *warp, const struct step *step, uint
     }
 }
 
-static uint32_t gather(const struct instruction *instruction, uint32_t members, const uint64_t *given,
-                       uint64_t own) {
+uint32_t collective_result(const struct instruction *instruction, uint32_t members, const uint64_t *given,
+                           uint64_t own) {
     uint32_t result = 0;
     if (instruction->op != OP_REDUCE) {
         for (int lane = 0; lane < WARP_SIZE; lane++)
@@ -65,7 +65,7 @@ static void exchange(const struct warp *warp, const struct group *groups, uint32
         FOR_LANES (lane, groups[i].lanes) {
             uint32_t members = narrow_row(warp, step->in[0])[lane] & present;
             if (members != last_members || step->instruction->op == OP_MATCH)
-                result = gather(step->instruction, last_members = members, given, given[lane]);
+                result = collective_result(step->instruction, last_members = members, given, given[lane]);
             narrow_row(warp, step->out[0])[lane] = result;
         }
     }

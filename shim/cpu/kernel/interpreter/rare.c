@@ -26,26 +26,32 @@ static bool update(struct warp *warp, const struct step *step) {
     return true;
 }
 
+bool copy_for_thread(struct block *block, uint32_t thread, const struct instruction *instruction, uint64_t to,
+                     uint64_t from, uint32_t present, struct window guesses[2]) {
+    uint64_t bytes = instruction->offset;
+    if (!bytes)
+        return true;
+    present = smaller(present, bytes);
+    struct access write = {instruction->space, to, bytes, 1, "writes"};
+    struct access read = {instruction->source, from, present, 1, "reads"};
+    char *target = reach(block, thread, write, &guesses[0]);
+    const char *source = target && present ? reach(block, thread, read, &guesses[1]) : target;
+    if (!source)
+        return false;
+    memmove(target, source, present);
+    memset(target + present, 0, bytes - present);
+    return true;
+}
+
 static bool copy(struct warp *warp, const struct step *step) {
     const struct instruction *instruction = step->instruction;
-    struct window to_guess = {0}, from_guess = {0};
-    uint64_t bytes = instruction->offset;
-    FOR_LANES (lane, bytes ? warp->lanes : 0) {
-        uint32_t thread = warp->first_thread + lane;
-        uint64_t present = smaller(narrow_row(warp, step->in[2])[lane], bytes);
-        struct access write = {instruction->space,
-                               read_lane(warp, step->in[0], address_type(instruction->space), lane), bytes, 1,
-                               "writes"};
-        struct access read = {instruction->source,
-                              read_lane(warp, step->in[1], address_type(instruction->source), lane), present,
-                              1, "reads"};
-        char *to = reach(warp->block, thread, write, &to_guess);
-        const char *from = to && present ? reach(warp->block, thread, read, &from_guess) : to;
-        if (!from)
+    struct window guesses[2] = {0};
+    FOR_LANES (lane, warp->lanes)
+        if (!copy_for_thread(warp->block, warp->first_thread + lane, instruction,
+                             read_lane(warp, step->in[0], address_type(instruction->space), lane),
+                             read_lane(warp, step->in[1], address_type(instruction->source), lane),
+                             narrow_row(warp, step->in[2])[lane], guesses))
             return false;
-        memmove(to, from, present);
-        memset(to + present, 0, bytes - present);
-    }
     return true;
 }
 
@@ -104,8 +110,8 @@ static bool has_room(const struct warp *warp, uint32_t thread, uint64_t frame, u
            (!machine->call_stacks || machine->call_stacks[thread].depth < stack_bytes / FRAME_SLOT);
 }
 
-static void overflow(struct warp *warp, uint32_t thread) {
-    fault(warp->block, thread, cudaErrorIllegalAddress, "overflows its stack; raise cudaLimitStackSize");
+static void overflow(struct block *block, uint32_t thread) {
+    fault(block, thread, cudaErrorIllegalAddress, "overflows its stack; raise cudaLimitStackSize");
 }
 
 static void call(struct warp *warp, const struct step *step, uint32_t address) {
@@ -120,7 +126,7 @@ static void call(struct warp *warp, const struct step *step, uint32_t address) {
             return;
         }
         if (!has_room(warp, thread, frame, callee)) {
-            overflow(warp, thread);
+            overflow(warp->block, thread);
             return;
         }
         size_t words = saved_words(warp, callee);
@@ -149,16 +155,15 @@ static void return_to_callers(struct warp *warp) {
     }
 }
 
-static void trap(struct warp *warp, const struct instruction *instruction) {
-    uint32_t thread = warp->first_thread + __builtin_ctz(warp->lanes);
-    const struct function *function = &warp->steps->program->functions[instruction->target];
+void trap_thread(struct block *block, uint32_t thread, const struct instruction *instruction) {
+    const struct function *function = &block->worker->run->launch->program->functions[instruction->target];
     if (instruction->mode == TRAP_STACK_OVERFLOW)
-        overflow(warp, thread);
+        overflow(block, thread);
     else if (instruction->mode == TRAP_UNTRANSLATED)
-        fault(warp->block, thread, cudaErrorIllegalInstruction,
-              "calls %.100s, which cannot run on the CPU: %s", function->name, function->problem);
+        fault(block, thread, cudaErrorIllegalInstruction, "calls %.100s, which cannot run on the CPU: %s",
+              function->name, function->problem);
     else
-        fault(warp->block, thread, cudaErrorLaunchFailure, "traps on line %" PRIu32 " of the PTX",
+        fault(block, thread, cudaErrorLaunchFailure, "traps on line %" PRIu32 " of the PTX",
               instruction->line);
 }
 
@@ -172,7 +177,9 @@ uint32_t run_rare_step(struct warp *warp, uint32_t address) {
     case OP_COPY: return copy(warp, step) ? address + 1 : STOP;
     case OP_CALL: call(warp, step, address); return STOP;
     case OP_RETURN: return_to_callers(warp); return STOP;
-    case OP_TRAP: trap(warp, instruction); return STOP;
+    case OP_TRAP:
+        trap_thread(warp->block, warp->first_thread + __builtin_ctz(warp->lanes), instruction);
+        return STOP;
     case OP_FENCE:
         if (instruction->mode == FENCE_SEQUENTIAL)
             __atomic_thread_fence(__ATOMIC_SEQ_CST);

@@ -171,7 +171,10 @@ static void close_machine(struct block *block) {
 
 struct engine interpreter_engine(const struct steps *steps, uint32_t threads) {
     size_t warps = (threads + WARP_SIZE - 1) / WARP_SIZE;
-    return (struct engine){steps,        sizeof(struct machine) + warps * steps->register_bytes,
-                           open_machine, start,
-                           advance,      close_machine};
+    return (struct engine){.code = steps,
+                           .state_bytes = sizeof(struct machine) + warps * steps->register_bytes,
+                           .open = open_machine,
+                           .start = start,
+                           .advance = advance,
+                           .close = close_machine};
 }

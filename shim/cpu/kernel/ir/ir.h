@@ -167,6 +167,7 @@ struct instruction {
     uint8_t op, type, source, mode, rounding, space, width, count;
     bool flushes; /* of an f32 sum, product or quotient: subnormal inputs and results are 0, as with PTX's
                      .ftz */
+    bool lenient; /* it makes no difference whether it flushes */
     bool polls;   /* a loop around it may be waiting for another thread; on a backward branch, this loop */
     value out[MAX_OUTPUTS], in[MAX_INPUTS];
     uint32_t target, line;
@@ -222,6 +223,10 @@ static inline bool op_is_pure(enum op op) {
 
 static inline bool op_is_collective(enum op op) {
     return op >= OP_SHUFFLE && op <= OP_REDUCE;
+}
+
+static inline bool special_is_time(enum special which) {
+    return which == SPECIAL_CLOCK || which == SPECIAL_NANOSECONDS;
 }
 
 /* The type that a letter of the signature stands for. */

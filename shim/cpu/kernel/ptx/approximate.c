@@ -97,9 +97,11 @@ value approximate_cos(struct translator *t, const value *in) {
 
 value approximate_tanh(struct translator *t, const value *in) {
     static const double series[] = {1, -1.0 / 3, 2.0 / 15};
+    t->lenient = true; /* a tiny x is chosen as it is */
     value x = in[0], growth = approximate_exp2(t, (value[]){with(t, OP_MULTIPLY, x, 2 / M_LN2)});
     value shortfall = binary(t, OP_DIVIDE, TYPE_F32, number(t, 2), with(t, OP_ADD, growth, 1));
     value square = times(t, x, x), near_zero = times(t, x, polynomial(t, square, series, LENGTH(series)));
+    near_zero = choose(t, compare(t, LESS, TYPE_F32, square, number(t, 0x1p-100)), x, near_zero);
     return choose(t, compare(t, LESS, TYPE_F32, square, number(t, 0x1p-6)), near_zero,
                   binary(t, OP_SUBTRACT, TYPE_F32, number(t, 1), shortfall));
 }

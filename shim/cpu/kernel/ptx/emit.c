@@ -67,6 +67,7 @@ value emit(struct translator *t, struct instruction instruction) {
                 malformed(t, "an operand does not fit its type");
     }
     instruction.line = t->statement.line;
+    instruction.lenient = t->lenient || t->flushes;
     *APPEND(t->linker->pool, t->body->code.instructions, t->body->code.count) = instruction;
     return instruction.out[0];
 }
@@ -155,6 +156,6 @@ value special(struct translator *t, enum special which) {
     return emit(t, (struct instruction){.op = OP_SPECIAL,
                                         .type = type,
                                         .mode = which,
-                                        .polls = which == SPECIAL_CLOCK || which == SPECIAL_NANOSECONDS,
+                                        .polls = special_is_time(which),
                                         .out = {new_register(t, type)}});
 }

@@ -10,8 +10,10 @@ static value flush_half(struct translator *t, value bits, enum format format) {
 }
 
 value to_real(struct translator *t, value bits, const struct ptx_type *type, int element, bool flush) {
-    if (type->kind == KIND_FLOAT)
+    if (type->kind == KIND_FLOAT) {
+        t->lenient |= flush && type->bits == 32;
         return flush && type->bits == 32 ? unary(t, OP_FLUSH, TYPE_F32, bits) : bits;
+    }
     if (type->format == FORMAT_TF32)
         unsupported(t);
     bits = with_constant(t, OP_SHIFT_RIGHT, TYPE_U32, bits, element * type->bits / 2);

@@ -241,7 +241,7 @@ void translate_statement(struct translator *t, struct token name) {
         parse_operands(t);
     statement->first_temporary = t->linker->value_count;
     t->rounding = ROUND_NEAREST;
-    t->flushes = false;
+    t->flushes = t->lenient = false;
     form->translate(t);
     for (unsigned i = 0; i < statement->modifier_count; i++)
         if (!(statement->understood >> i & 1) &&

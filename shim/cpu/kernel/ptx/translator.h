@@ -82,7 +82,7 @@ struct translator {
     /* Of the arithmetic in the current statement: */
     enum type type;
     enum rounding rounding;
-    bool flushes;
+    bool flushes, lenient;
 };
 
 /* One row of the instruction set. A row has `compute` if its result is a function of its inputs; `translate`

@@ -1,0 +1,80 @@
+/* The check before an access. Those of a section that differ only in their offsets share one. It compares
+ * with the bounds that served last time, and failing that asks for the exact answer, lane by lane. */
+#include "cpu/kernel/compiler/writer.h"
+
+#include <stdlib.h>
+
+enum { MAX_GROUP = 64, MAX_DISTANCE = 1 << 20, SITE_HEAD = sizeof(struct site) / sizeof(int64_t) };
+
+static int by_size(const void *a, const void *b) {
+    int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
+    return (x > y) - (x < y);
+}
+
+static bool is_alike(const struct instruction *a, const struct instruction *b) {
+    uint64_t distance = (uint64_t)a->offset - b->offset;
+    return a->op == b->op && a->in[0] == b->in[0] && a->space == b->space && a->width == b->width &&
+           a->count == b->count && magnitude(distance) < MAX_DISTANCE &&
+           distance % (a->width * a->count) == 0 && magnitude(a->offset) < (uint64_t)1 << 62;
+}
+
+/* Gives the number of offsets. */
+static uint32_t gather_group(struct writer *w, const struct instruction *first, int64_t *offsets) {
+    const struct plan *plan = w->plan;
+    uint32_t count = 0, members[MAX_GROUP];
+    bool moved = false;
+    for (uint32_t i = w->address; i < plan->sections[w->section].end && !moved && count < MAX_GROUP; i++) {
+        if (i == w->address || (!w->verified[i] && is_alike(&plan->code[i], first))) {
+            members[count] = i;
+            offsets[count++] = plan->code[i].offset;
+        }
+        for (int j = 0; j < MAX_OUTPUTS; j++)
+            moved |= plan->code[i].out[j] == first->in[0];
+    }
+    qsort(offsets, count, sizeof *offsets, by_size);
+    for (uint32_t i = 0; i < count; i++) {
+        w->verified[members[i]] = true;
+        w->anchors[members[i]] = offsets[0];
+    }
+    return count;
+}
+
+/* Rotating the distance puts its misaligned bits on top. */
+static ll_value is_outside(struct writer *w, ll_value lowest, size_t bounds, unsigned bytes) {
+    struct ll *ll = w->ll;
+    struct ll_type type = ll_scalar(lowest.type.element);
+    if (type.element == LL_I64)
+        lowest = ll_binary(ll, "sub", lowest,
+                           ll_load(ll, type, in_frame(w, bounds + offsetof(struct bounds, start)), false));
+    ll_value place = ll_intrinsic(
+        ll, "fshr", 3, (ll_value[]){lowest, lowest, ll_constant(lowest.type, __builtin_ctz(bytes))});
+    return ll_compare(ll, "uge", place,
+                      ll_load(ll, type, in_frame(w, bounds + offsetof(struct bounds, room)), false));
+}
+
+void verify_access(struct writer *w, const struct instruction *instruction, const struct address *address) {
+    struct ll *ll = w->ll;
+    if (w->verified[w->address])
+        return;
+    int64_t site[SITE_HEAD + MAX_GROUP], *offsets = site + SITE_HEAD;
+    uint32_t count = gather_group(w, instruction, offsets), bytes = instruction->width * instruction->count;
+    int64_t span = address->stride * (w->plan->width - 1);
+    uint64_t extent = offsets[count - 1] - offsets[0] + magnitude(span) + bytes;
+    uint64_t to_lowest = (uint64_t)offsets[0] + (span < 0 ? span : 0);
+    uint32_t fixed = address->base.bits + to_lowest;
+    bool is_static = address->base.form == LL_CONSTANT && !address->base.type.lanes &&
+                     ll_is(address->irregular, false) && instruction->space == SPACE_SHARED &&
+                     fixed % bytes == 0 && fixed + extent <= w->plan->program->dynamic_shared_start;
+    if (w->plan->specialization->unchecked || is_static)
+        return;
+    site[offsetof(struct site, bounds) / sizeof *site] = w->bounds_count;
+    site[offsetof(struct site, extent) / sizeof *site] = extent;
+    site[offsetof(struct site, offset_count) / sizeof *site] = count;
+    size_t bounds = offsetof(struct frame, bounds) + w->bounds_count++ * sizeof(struct bounds);
+    ll_value doubtful = is_outside(w, ll_with(ll, "add", address->base, to_lowest), bounds, bytes);
+    if (doubtful.type.lanes)
+        doubtful = ll_test(ll, "ne", ll_binary(ll, "and", mask_of_lanes(w, doubtful), w->lanes), 0);
+    ll_label open = ll_if(ll, ll_either(ll, address->irregular, doubtful), LL_RARELY);
+    stop_if_faulted(w, ask_about(w, SERVICE_VERIFY, address, site, SITE_HEAD + count));
+    ll_end_if(ll, open);
+}

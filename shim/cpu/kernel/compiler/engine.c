@@ -1,0 +1,59 @@
+/* Runs compiled code as an engine of the grid. */
+#include "cpu/kernel/compiler/compiler.h"
+
+#include "cpu/kernel/compiler/frame.h"
+
+#include <string.h>
+
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+
+void set_flushing(bool flushes) {
+    enum { INPUTS_AND_RESULTS = 1 << 6 | 1 << 15 };
+    _mm_setcsr(_MM_MASK_MASK | (flushes ? INPUTS_AND_RESULTS : 0));
+}
+#elif defined(__aarch64__)
+void set_flushing(bool flushes) {
+    __asm__ volatile("msr fpcr, %0" : : "r"((uint64_t)flushes << 24) : "memory");
+}
+#endif
+
+static compiled_function *function_at(const void *entry) {
+    return (compiled_function *)(uintptr_t)entry;
+}
+
+static void open_frame(struct block *block) {
+    const struct run *run = block->worker->run;
+    struct frame *frame = block->state;
+    struct needs needs;
+    function_at(run->engine->code)(NULL, &needs);
+    memset(frame->bounds, 0, needs.bounds_count * sizeof *frame->bounds);
+    memcpy(frame->services, compiled_services, sizeof compiled_services);
+    frame->values = run->launch->program->values;
+    frame->instructions = run->launch->program->instructions;
+    frame->block = block;
+    frame->flushes = needs.flushes;
+    for (int which = SPECIAL_GRID_SHAPE; which < SPECIAL_COUNT; which++)
+        if (which < SPECIAL_LANE || (which >= SPECIAL_PROCESSOR && !special_is_time(which)))
+            frame->specials[which] = special_of_block(block, which);
+}
+
+static enum progress advance(struct block *block) {
+    struct frame *frame = block->state;
+    if (frame->flushes)
+        set_flushing(true);
+    function_at(block->worker->run->engine->code)(frame, NULL);
+    if (frame->flushes)
+        set_flushing(false);
+    return BLOCK_ENDED;
+}
+
+struct engine compiled_engine(const void *entry) {
+    struct needs needs;
+    function_at(entry)(NULL, &needs);
+    return (struct engine){.code = entry,
+                           .state_bytes = needs.state_bytes,
+                           .open = open_frame,
+                           .advance = advance,
+                           .runs_rows = true};
+}

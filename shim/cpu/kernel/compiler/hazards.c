@@ -1,0 +1,180 @@
+/* Where threads depend on one another's order. Compiled code runs a gang until it pauses or ends, and never
+ * sets aside some lanes for others that are ahead. A kernel that could need more stays on the interpreter. */
+#include "cpu/kernel/compiler/plan.h"
+
+#include <inttypes.h>
+
+static bool is_polled_read(const struct plan *plan, const struct instruction *instruction) {
+    for (int i = 0; instruction->polls && i < MAX_OUTPUTS; i++)
+        if (plan->values[instruction->out[i]].last_read)
+            return true;
+    return false;
+}
+
+/* Marks what depends on a polled read. The last mark stands for all shared and local memory. */
+static const bool *find_polled_values(const struct plan *plan) {
+    bool *polled = pool_array(plan->pool, plan->value_count + 1, sizeof *polled);
+    bool *memory = &polled[plan->value_count];
+    for (int round = 0, grew = true; grew; round++) {
+        grew = false;
+        for (const struct instruction *at = plan->code; at < plan->code + plan->count; at++) {
+            bool in_block = at->op >= OP_LOAD && at->op <= OP_COPY && at->space != SPACE_GLOBAL;
+            bool depends = is_polled_read(plan, at) || (in_block && *memory) || round > MAX_ROUNDS;
+            for (int i = 0; i < MAX_INPUTS; i++)
+                depends |= polled[at->in[i]];
+            for (int i = 0; depends && i <= MAX_OUTPUTS; i++) {
+                bool *mark = i < MAX_OUTPUTS                 ? &polled[at->out[i]]
+                             : in_block && at->op != OP_LOAD ? memory
+                                                             : polled;
+                grew |= mark != polled && !*mark;
+                *mark = mark != polled;
+            }
+        }
+    }
+    return polled;
+}
+
+void refuse_waiting_loops(const struct plan *plan) {
+    const bool *polled = find_polled_values(plan);
+    uint32_t after_poll = 0, after_decision = 0, line = 0;
+    for (uint32_t i = 0; i < plan->count; i++) {
+        const struct instruction *at = &plan->code[i];
+        if (is_polled_read(plan, at)) {
+            after_poll = i + 1;
+            line = at->line;
+        }
+        if (at->op == OP_BRANCH && polled[at->in[0]])
+            after_decision = i + 1;
+        if (at->op == OP_BRANCH && at->target < smaller(after_poll, after_decision))
+            give_up(PROBLEM_UNSUPPORTED,
+                    "the loop around line %" PRIu32 " of the PTX may wait for another thread", line);
+    }
+}
+
+/* What may have happened, for shared memory and, one bit higher, for global. */
+enum { WRITTEN = 1, PUBLISHED = 1 << 2, READ = 1 << 4, BOTH_SPACES = 3 };
+
+static unsigned spaces_of(const struct instruction *instruction) {
+    static const uint8_t spaces[SPACE_COUNT] = {[SPACE_GENERIC] = 3, [SPACE_SHARED] = 1, [SPACE_GLOBAL] = 2};
+    return spaces[instruction->space];
+}
+
+static unsigned history_after(const struct instruction *instruction, unsigned history, bool *gives_way) {
+    unsigned spaces = spaces_of(instruction), written = history & BOTH_SPACES;
+    if (instruction->op == OP_BARRIER)
+        return written * (WRITTEN | PUBLISHED);
+    if (instruction->op == OP_LOAD)
+        return history | (history / PUBLISHED & spaces) * READ;
+    if (instruction->op < OP_STORE || instruction->op > OP_COPY)
+        return history;
+    if (instruction->op == OP_STORE && history / READ & spaces)
+        *gives_way = true;
+    return (*gives_way ? written : history) | spaces;
+}
+
+/* The interpreter's courtesy: after a barrier, all gangs read what it published before any overwrites that.
+ */
+void place_courtesies(struct plan *plan) {
+    uint8_t *before = pool_array(plan->pool, plan->count + 1, sizeof *before);
+    plan->gives_way = pool_array(plan->pool, plan->count, sizeof *plan->gives_way);
+    for (bool grew = plan->gangs > 1; grew;) {
+        grew = false;
+        for (uint32_t i = 0; i < plan->count; i++) {
+            const struct instruction *at = &plan->code[i];
+            unsigned after = history_after(at, before[i], &plan->gives_way[i]);
+            if (at->op == OP_BRANCH) {
+                grew |= at->target <= i && after & ~before[at->target];
+                before[at->target] |= after;
+            }
+            if (at->op == OP_BRANCH ? at->in[0] : at->op < OP_RETURN)
+                before[i + 1] |= after;
+        }
+    }
+}
+
+static bool is_meeting(const struct instruction *instruction) {
+    return op_is_collective(instruction->op) || instruction->op == OP_BARRIER;
+}
+
+static bool is_same(const struct plan *plan, value a, value b) {
+    const struct shape *x = shape_of(plan, a), *y = shape_of(plan, b);
+    return a == b || (is_constant(x) && is_constant(y) && x->bits == y->bits);
+}
+
+static bool is_in_loop_with(const struct plan *plan, uint32_t first, uint32_t last) {
+    for (uint32_t latch = last; latch < plan->section_count; latch++)
+        if (plan->sections[latch].target <= first)
+            return true;
+    return false;
+}
+
+/* Whether parked lanes may come to a meeting of the same kind and members before the gang is together again.
+ */
+static bool has_counterpart(const struct plan *plan, const struct instruction *meeting, uint32_t s) {
+    uint32_t waiting = next_waiting(plan, s, s);
+    if (is_constant(shape_of(plan, meeting->in[0])) && is_in_loop_with(plan, s, waiting))
+        return true;
+    for (uint32_t t = waiting; t < plan->section_count; t++)
+        for (uint32_t i = plan->sections[t].start; i < plan->sections[t].end; i++) {
+            const struct instruction *other = &plan->code[i];
+            if (is_meeting(other) && next_waiting(plan, t, t) == NOWHERE &&
+                plan->code[plan->sections[t - 1].end - 1].op != OP_EXIT)
+                return false;
+            if (other->op == meeting->op && is_same(plan, other->in[0], meeting->in[0]))
+                return true;
+        }
+    return false;
+}
+
+/* Whether parked lanes may write, on a path of their own, what those at a meeting then expect to read. */
+static bool misses_writes(const struct plan *plan, uint32_t s) {
+    enum { BY_RUNNING = 1, BY_PARKED = 2 };
+    uint8_t reached[MAX_SECTIONS + 1] = {0};
+    reached[s] = BY_RUNNING;
+    FOR_WAITING(t, plan, s)
+    reached[t] = BY_PARKED;
+    for (uint32_t t = s; t < plan->section_count; t++) {
+        const struct section *section = &plan->sections[t];
+        for (uint32_t i = section->start; reached[t] == BY_PARKED && i < section->end; i++)
+            if (plan->code[i].op >= OP_STORE && plan->code[i].op <= OP_COPY && spaces_of(&plan->code[i]))
+                return true;
+        reached[t + 1] |= section->falls ? reached[t] : 0;
+        if (section->target != NOWHERE && section->target > t)
+            reached[section->target] |= reached[t];
+        for (uint32_t u = section->target; u <= t; u++) /* the running lanes may leave their loop anywhere */
+            if (plan->sections[u].target != NOWHERE && plan->sections[u].target > t)
+                reached[plan->sections[u].target] |= reached[t];
+    }
+    return false;
+}
+
+static void refuse_named_barrier(const struct plan *plan, const struct instruction *barrier, value *number) {
+    const uint32_t *block = plan->specialization->shape;
+    const struct shape *threads = shape_of(plan, barrier->in[1]);
+    bool of_all = !barrier->in[1] || (is_constant(threads) &&
+                                      threads->bits == round_up(block[0] * block[1] * block[2], WARP_SIZE));
+    *number = *number ? *number : barrier->in[0];
+    if (barrier->mode != BARRIER_WAIT || !of_all || !is_constant(shape_of(plan, barrier->in[0])) ||
+        !is_same(plan, *number, barrier->in[0]))
+        give_up(PROBLEM_UNSUPPORTED, "it has several barriers, or one for part of a block");
+}
+
+void refuse_split_meetings(const struct plan *plan) {
+    value barrier_number = 0;
+    for (uint32_t s = 0; s < plan->section_count; s++)
+        for (uint32_t i = plan->sections[s].start; i < plan->sections[s].end; i++) {
+            const struct instruction *at = &plan->code[i], *members = definition_of(plan, at->in[0]);
+            if (at->op == OP_BARRIER)
+                refuse_named_barrier(plan, at, &barrier_number);
+            if (!is_meeting(at) || next_waiting(plan, s, s) == NOWHERE ||
+                (members && members->op == OP_ACTIVE_LANES &&
+                 members >= plan->code + plan->sections[s].start))
+                continue;
+            bool orders_memory = at->op == OP_BARRIER || !plan->values[at->out[0]].last_read;
+            if (has_counterpart(plan, at, s) || (orders_memory && misses_writes(plan, s)))
+                give_up(PROBLEM_UNSUPPORTED,
+                        "on line %" PRIu32
+                        " of the PTX, threads may wait for others of their warp that are elsewhere",
+                        at->line);
+        }
+}

@@ -1,0 +1,214 @@
+/* What compiled code leaves to C: all that goes a lane at a time. */
+#include "cpu/kernel/compiler/frame.h"
+
+#include "cpu/half.h"
+#include "cpu/kernel/interpreter/interpreter.h"
+
+#include <string.h>
+
+#define INLINE static inline __attribute__((always_inline))
+
+#define SERVICE(name)                                                                                        \
+    static int name(struct frame *frame, const struct site *site, uint32_t lanes,                            \
+                    __attribute__((unused)) uint32_t first_thread, __attribute__((unused)) uint64_t base,    \
+                    __attribute__((unused)) const void *row)
+
+struct addresses {
+    const union row *row;
+    uint64_t base, stride;
+    bool are_offsets;
+    char *host; /* of address 0 */
+};
+
+static struct addresses addresses_of(const struct frame *frame, const struct site *site, uint64_t base,
+                                     const void *row) {
+    const struct instruction *instruction = &frame->instructions[site->origin];
+    return (struct addresses){row, row ? 0 : base, site->stride, instruction->space >= SPACE_SHARED,
+                              frame->block->windows[instruction->space].host};
+}
+
+INLINE uint64_t address_at(struct addresses addresses, uint32_t lane, int64_t offset) {
+    uint64_t address = !addresses.row          ? addresses.base + lane * addresses.stride
+                       : addresses.are_offsets ? addresses.row->narrow[lane]
+                                               : addresses.row->wide[lane];
+    return addresses.are_offsets ? (uint32_t)(address + offset) : address + offset;
+}
+
+INLINE void *memory_at(struct addresses addresses, uint32_t lane, int64_t offset) {
+    return (void *)((uintptr_t)addresses.host + address_at(addresses, lane, offset));
+}
+
+/* The offsets are sorted, and differ by multiples of the size. */
+static bool are_within(struct addresses addresses, uint32_t lanes, const struct site *site, uint64_t bytes,
+                       const struct window *window) {
+    uint64_t extent = site->offsets[site->offset_count - 1] - site->offsets[0] + bytes, furthest = 0,
+             bits = 0;
+    FOR_LANES(lane, lanes) {
+        uint64_t address = address_at(addresses, lane, site->offsets[0]);
+        furthest = larger(furthest, address - window->start);
+        bits |= address;
+    }
+    return !(bits & (bytes - 1)) && window_reach(window, window->start + furthest, extent);
+}
+
+SERVICE(verify) {
+    const struct instruction *instruction = &frame->instructions[site->origin];
+    struct addresses addresses = addresses_of(frame, site, base, row);
+    struct bounds *bounds = &frame->bounds[site->bounds];
+    uint64_t bytes = instruction->width * instruction->count;
+    if (are_within(addresses, lanes, site, bytes, &bounds->window))
+        return 0;
+    struct access access = {instruction->space, 0, bytes, bytes,
+                            instruction->op == OP_LOAD    ? "reads"
+                            : instruction->op == OP_STORE ? "writes"
+                                                          : "updates"};
+    for (int64_t i = 0; i < site->offset_count; i++)
+        FOR_LANES(lane, lanes) {
+            access.address = address_at(addresses, lane, site->offsets[i]);
+            if (!reach(frame->block, first_thread + lane, access, &bounds->window))
+                return 1;
+            if (!i && lanes & 1u << lane & -lanes &&
+                are_within(addresses, lanes, site, bytes, &bounds->window))
+                goto sound;
+        }
+sound:
+    bounds->start = round_up(bounds->window.start, bytes);
+    uint64_t needed = bounds->start - bounds->window.start + site->extent;
+    bounds->room = needed > bounds->window.size ? 0 : (bounds->window.size - needed) / bytes + 1;
+    return 0;
+}
+
+/* Sixteen bytes move in one access: programs publish a flag and its data that way. */
+INLINE void transfer_lanes(struct frame *frame, struct addresses addresses, uint32_t lanes, int64_t offset,
+                           bool loads, size_t width, size_t count) {
+    FOR_LANES(lane, lanes) {
+        char whole[16], *memory = memory_at(addresses, lane, offset);
+        if (loads)
+            memcpy(whole, memory, width * count);
+        for (size_t i = 0; i < count; i++) {
+            uint8_t *element = frame->rows[ROW_OF_OPERANDS + i].bytes + lane * width;
+            memcpy(loads ? element : (uint8_t *)whole + i * width,
+                   loads ? (uint8_t *)whole + i * width : element, width);
+        }
+        if (!loads)
+            memcpy(memory, whole, width * count);
+    }
+}
+
+INLINE void transfer_by_size(struct frame *frame, struct addresses addresses, uint32_t lanes,
+                             const struct instruction *instruction, bool loads) {
+    int64_t offset = instruction->offset;
+    switch (instruction->count * 16 + instruction->width) {
+    case 0x11: transfer_lanes(frame, addresses, lanes, offset, loads, 1, 1); break;
+    case 0x12: transfer_lanes(frame, addresses, lanes, offset, loads, 2, 1); break;
+    case 0x14: transfer_lanes(frame, addresses, lanes, offset, loads, 4, 1); break;
+    case 0x18: transfer_lanes(frame, addresses, lanes, offset, loads, 8, 1); break;
+    case 0x24: transfer_lanes(frame, addresses, lanes, offset, loads, 4, 2); break;
+    case 0x44: transfer_lanes(frame, addresses, lanes, offset, loads, 4, 4); break;
+    default:
+        transfer_lanes(frame, addresses, lanes, offset, loads, instruction->width, instruction->count);
+        break;
+    }
+}
+
+SERVICE(transfer) {
+    const struct instruction *instruction = &frame->instructions[site->origin];
+    if (instruction->op == OP_LOAD)
+        transfer_by_size(frame, addresses_of(frame, site, base, row), lanes, instruction, true);
+    else
+        transfer_by_size(frame, addresses_of(frame, site, base, row), lanes, instruction, false);
+    return 0;
+}
+
+static uint64_t element_of(const union row *row, enum type type, uint32_t lane) {
+    return size_of_type(type) == SIZE_64 ? row->wide[lane] : row->narrow[lane];
+}
+
+/* C code expects subnormals to be kept. */
+static void keep_subnormals(const struct frame *frame, bool keep) {
+    if (frame->flushes)
+        set_flushing(!keep);
+}
+
+/* The results replace the first operands. */
+SERVICE(update) {
+    const struct instruction *instruction = &frame->instructions[site->origin];
+    struct addresses addresses = addresses_of(frame, site, base, row);
+    union row *operands = &frame->rows[ROW_OF_OPERANDS];
+    keep_subnormals(frame, true);
+    FOR_LANES(lane, lanes) {
+        uint64_t old = update_atomically(instruction, memory_at(addresses, lane, instruction->offset),
+                                         element_of(&operands[0], instruction->type, lane),
+                                         element_of(&operands[1], instruction->type, lane));
+        if (size_of_type(instruction->type) == SIZE_64)
+            operands->wide[lane] = old;
+        else
+            operands->narrow[lane] = old;
+    }
+    keep_subnormals(frame, false);
+    return 0;
+}
+
+SERVICE(copy) {
+    const struct instruction *instruction = &frame->instructions[site->origin];
+    const union row *in = &frame->rows[ROW_OF_OPERANDS];
+    struct window guesses[2] = {0};
+    FOR_LANES(lane, lanes)
+    if (!copy_for_thread(frame->block, first_thread + lane, instruction,
+                         element_of(&in[0], address_type(instruction->space), lane),
+                         element_of(&in[1], address_type(instruction->source), lane), in[2].narrow[lane],
+                         guesses))
+        return 1;
+    return 0;
+}
+
+SERVICE(compute) {
+    (void)lanes;
+    const struct instruction *instruction = &frame->instructions[site->origin];
+    const union row *in = &frame->rows[ROW_OF_OPERANDS];
+    keep_subnormals(frame, true);
+    run_rounded(lane_function_for(instruction), &frame->rows[ROW_OF_RESULTS], &in[0], &in[1], &in[2],
+                instruction);
+    keep_subnormals(frame, false);
+    return 0;
+}
+
+SERVICE(meet) {
+    const struct instruction *instruction = &frame->instructions[site->origin];
+    const union row *in = &frame->rows[ROW_OF_OPERANDS];
+    uint64_t given[WARP_SIZE] = {0};
+    FOR_LANES(lane, lanes)
+    given[lane] = element_of(&in[1], instruction->type, lane);
+    uint32_t last_members = 0, result = 0;
+    FOR_LANES(lane, lanes) {
+        uint32_t members = in[0].narrow[lane] & lanes;
+        if (members != last_members || instruction->op == OP_MATCH)
+            result = collective_result(instruction, last_members = members, given, given[lane]);
+        frame->rows[ROW_OF_RESULTS].narrow[lane] = result;
+    }
+    return 0;
+}
+
+SERVICE(read_clock) {
+    (void)lanes;
+    enum special which = frame->instructions[site->origin].mode;
+    frame->specials[which] = special_of_block(frame->block, which);
+    return 0;
+}
+
+SERVICE(builtin) {
+    keep_subnormals(frame, true);
+    FOR_LANES(lane, lanes)
+    call_builtin(frame->block, first_thread + lane, frame->instructions[site->origin].mode,
+                 frame->rows[ROW_OF_OPERANDS].narrow[lane]);
+    keep_subnormals(frame, false);
+    return has_faulted(frame->block);
+}
+
+SERVICE(trap) {
+    trap_thread(frame->block, first_thread + __builtin_ctz(lanes), &frame->instructions[site->origin]);
+    return 1;
+}
+
+service_function *const compiled_services[SERVICE_COUNT] = {verify, transfer,   update,  copy, compute,
+                                                            meet,   read_clock, builtin, trap};
