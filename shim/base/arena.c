@@ -1,5 +1,8 @@
 #include "base/arena.h"
 
+#include "base/shortage.h"
+
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,6 +28,7 @@ void *arena_alloc(struct arena *arena, size_t size) {
         size_t room = size > BLOCK_SIZE ? size : BLOCK_SIZE;
         block = calloc(1, sizeof *block + room);
         if (!block) {
+            note_shortage(ENOMEM);
             arena->failed = true;
             return NULL;
         }

@@ -152,6 +152,7 @@ struct plan {
     struct choice choices[LIBRARY_COUNT];
     struct candidate *started_driver;  /* it found GPUs, even if nothing else can use them */
     struct list warnings;              /* about the settings and the search */
+    bool lacks_helper;                 /* a trial could not be run */
     const struct diagnostic *obstacle; /* why the CPU does not stand in */
 };
 

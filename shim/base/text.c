@@ -1,5 +1,8 @@
 #include "base/text.h"
 
+#include "base/shortage.h"
+
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,8 +15,10 @@ static bool reserve(struct text *text, size_t more) {
         if (data) {
             text->data = data;
             text->capacity = capacity;
+        } else {
+            note_shortage(ENOMEM);
+            text->failed = true;
         }
-        text->failed = !data;
     }
     return !text->failed;
 }

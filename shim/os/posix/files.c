@@ -1,5 +1,7 @@
 #include "os/files.h"
 
+#include "base/shortage.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -31,7 +33,7 @@ int os_file_info(const char *path, struct file_info *info) {
     struct stat status;
     *info = (struct file_info){0};
     if (stat(path, &status) != 0)
-        return errno;
+        return note_shortage(errno);
     *info = info_of(&status);
     return 0;
 }
@@ -80,7 +82,7 @@ const char *os_real_path(struct arena *arena, const char *root, const char *path
     if (*root && starts_with(path, root) && path[strlen(root)] == '/')
         return real_path_under(arena, root, path + strlen(root));
     char *real = realpath(path, NULL);
-    arena->failed |= !real && errno == ENOMEM;
+    arena->failed |= !real && note_shortage(errno) == ENOMEM;
     const char *copy = arena_copy(arena, real);
     free(real);
     return copy;
@@ -101,8 +103,10 @@ const char *os_real_path_beside(struct arena *arena, const char *directory, cons
 struct list os_list_unsorted(struct arena *arena, const char *directory, const char *pattern) {
     struct list names = {0};
     DIR *stream = opendir(directory);
-    if (!stream)
+    if (!stream) {
+        note_shortage(errno);
         return names;
+    }
     size_t literal = strcspn(pattern, "*?[");
     for (const struct dirent *entry; (entry = readdir(stream));)
         if (strncmp(entry->d_name, pattern, literal) == 0 && fnmatch(pattern, entry->d_name, FNM_PERIOD) == 0)
@@ -115,7 +119,7 @@ int os_open(const char *path, struct file *file) {
     struct stat status;
     *file = (struct file){.descriptor = open(path, O_RDONLY | QUIET_OPEN)};
     if (file->descriptor < 0)
-        return errno;
+        return note_shortage(errno);
     int error = fstat(file->descriptor, &status) != 0 ? errno
                 : S_ISDIR(status.st_mode)             ? EISDIR
                 : S_ISREG(status.st_mode)             ? 0

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -23,7 +24,7 @@ static struct ending ending_of(struct arena *arena, int status, bool finished, i
     static char said[64 << 10];
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
         return (struct ending){.how = ENDED_TOO_LATE};
-    if (finished)
+    if (finished && status == 0)
         return (struct ending){.how = ENDED_WELL};
     return (struct ending){ENDED_EARLY,
                            WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
@@ -42,7 +43,8 @@ struct ending os_isolate(struct arena *arena, void (*work)(void *), void *contex
         dup2(output[1], STDOUT_FILENO);
         dup2(output[1], STDERR_FILENO);
         work(context);
-        _exit(write(finished[1], "", 1) != 1); /* A library that calls exit(0) has not finished. */
+        /* A library that calls exit(0) has not finished. Destructors run, as they would in a host. */
+        exit(write(finished[1], "", 1) != 1);
     }
     if (child < 0 || waitpid(child, &status, 0) != child)
         return (struct ending){.how = NEVER_BEGAN};

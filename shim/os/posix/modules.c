@@ -7,6 +7,7 @@
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 struct walk {
     struct arena *arena;
@@ -176,6 +177,15 @@ static const char *mapped_file(struct arena *arena, uintptr_t address) {
             return os_real_path(arena, "", path_join(arena, "/proc/self/map_files", ranges.items[i]));
     }
     return NULL;
+}
+
+const char *os_program_path(struct arena *arena) {
+    /* After "ld.so PROGRAM" the process's own file is the loader, and there is no interpreter. */
+    const char *path = getauxval(AT_BASE) ? NULL : mapped_file(arena, getauxval(AT_ENTRY));
+    path = path ? path : os_real_path(arena, "", "/proc/self/exe");
+    if (!path && os_program_as_started())
+        path = os_real_path(arena, "", os_program_as_started());
+    return path ? path : "";
 }
 
 const char *os_own_path(struct arena *arena) {

@@ -43,13 +43,6 @@ const char *os_program_as_started(void) {
     return (const char *)getauxval(AT_EXECFN); /* NOLINT(performance-no-int-to-ptr) */
 }
 
-const char *os_program_path(struct arena *arena) {
-    const char *path = os_real_path(arena, "", "/proc/self/exe");
-    if (!path && os_program_as_started())
-        path = os_real_path(arena, "", os_program_as_started());
-    return path ? path : "";
-}
-
 static int quota_cpus(const char *quota, const char *period) {
     long used = quota ? strtol(quota, NULL, 10) : 0, whole = period ? strtol(period, NULL, 10) : 0;
     return used > 0 && whole > 0 && used / whole < CPU_SETSIZE ? (int)((used - 1) / whole + 1) : CPU_SETSIZE;
@@ -80,16 +73,20 @@ int os_usable_cpus(struct arena *arena) {
 }
 
 void os_write_error(const char *text) {
-    sigset_t pipe_signal, before, pending;
-    sigemptyset(&pipe_signal);
-    sigaddset(&pipe_signal, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &pipe_signal, &before);
+    sigset_t signals, before, pending;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGPIPE);
+    sigaddset(&signals, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &signals, &before);
     sigpending(&pending);
     ssize_t result = 0;
     while ((result = write(STDERR_FILENO, text, strlen(text))) < 0 && errno == EINTR) {
     }
-    if (result < 0 && errno == EPIPE && !sigismember(&pending, SIGPIPE))
-        sigtimedwait(&pipe_signal, NULL, &(struct timespec){0});
+    int raised = result >= 0 ? 0 : errno == EPIPE ? SIGPIPE : errno == EFBIG ? SIGXFSZ : 0;
+    if (raised && !sigismember(&pending, raised)) {
+        sigdelset(&signals, raised == SIGPIPE ? SIGXFSZ : SIGPIPE);
+        sigtimedwait(&signals, NULL, &(struct timespec){0});
+    }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
