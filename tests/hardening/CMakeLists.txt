@@ -4,7 +4,7 @@ add_dependencies(hardening_tests fakes shimprobe cudashim_alias client cuda10)
 
 # It stands in front of the sanitizers' allocator, so it is built without them.
 add_library(fault_injector MODULE faults.c)
-target_compile_options(fault_injector PRIVATE -fno-sanitize=all -O2 -U_FORTIFY_SOURCE -ftls-model=initial-exec)
+target_compile_options(fault_injector PRIVATE -fno-sanitize=all -O2 -fno-builtin -U_FORTIFY_SOURCE -ftls-model=initial-exec)
 target_link_options(fault_injector PRIVATE -fno-sanitize=all)
 target_link_libraries(fault_injector PRIVATE ${CMAKE_DL_LIBS})
 

@@ -169,6 +169,7 @@ __attribute__((constructor)) static void attach(void) {
     close(file);
     if (atomic_compare_exchange_strong(&shared->program, &(int){0}, getpid()))
         alarm(SECONDS_UNTIL_HUNG);
+    free(realloc(calloc(1, 1), 2)); /* A later dlsym for these could free the text of a dlerror. */
     descriptors_at_start = open_descriptors();
 #ifdef CUDASHIM_COVERAGE
     __cxa_thread_atexit_impl(spare_the_counters, NULL, &faults);

@@ -59,8 +59,11 @@ static const char *fresh_cache(void) {
 }
 
 static bool names_the_shortage(const char *text) {
-    static const char *const causes[] = {"out-of-memory",   "out of memory",       "cannot allocate",
-                                         "Cannot allocate", "Too many open files", "trial-impossible"};
+    static const char *const causes[] = {"out-of-memory",    "out of memory",   "was no memory",
+                                         "cannot allocate",  "Cannot allocate", "Too many open files",
+                                         "trial-impossible", /* The self-test gives the statuses of cudart,
+                                                                cuBLAS and cuDNN. */
+                                         " gave 2\n",        " gave 3\n",       " gave 4003\n"};
     for (size_t i = 0; i < COUNT(causes); i++)
         if (strstr(text, causes[i]))
             return true;
@@ -86,7 +89,9 @@ static const char *unsound_entry(const struct run *run, const struct run *undist
         size_t size = 0, right_size = 0;
         const char *path = entries.gl_pathv[i], *entry = read_file(path, &size);
         const char *right = read_file(format("%s%s", undisturbed->cache, strchr(path, '/')), &right_size);
-        if (!size || size != right_size || memcmp(entry, right, size) != 0)
+        /* One under another key is for another machine, such as one with no GPU. A dot marks a temporary
+         * file. */
+        if (strchr(path, '.') || (right_size && (size != right_size || memcmp(entry, right, size) != 0)))
             unsound = format("it left %s in the cache:\n%s\nin place of:\n%s", path, entry, right);
     }
     globfree(&entries);
