@@ -56,6 +56,7 @@ static bool is_news(const char *message) {
 }
 
 void log_notice(enum log_level level, const char *consequence, const struct diagnostic *diagnostic) {
+    level = diagnostic && is_quiet(diagnostic->code) ? LOG_INFO : level;
     if (!diagnostic || level > threshold || !is_news(diagnostic->message))
         return;
     struct text text = {0};
@@ -67,7 +68,7 @@ void log_notice(enum log_level level, const char *consequence, const struct diag
 }
 
 void log_problem(enum code code, struct details details) {
-    enum log_level level = catalogue[code].severity == SEVERITY_INFO ? LOG_INFO : LOG_WARN;
+    enum log_level level = is_quiet(code) ? LOG_INFO : LOG_WARN;
     struct arena arena = {0};
     if (level <= threshold)
         log_notice(level, NULL, diagnose(&arena, code, details));

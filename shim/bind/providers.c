@@ -1,5 +1,6 @@
 #include "bind/providers.h"
 
+#include "base/shortage.h"
 #include "bind/guard.h"
 #include "bind/log.h"
 #include "bind/registration.h"
@@ -17,6 +18,7 @@
 #include "select/select.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,6 +28,7 @@ enum { NO_DEVICE = 100, INSUFFICIENT_DRIVER = 35 };
 static os_lock lock = OS_LOCK_INITIALIZER;
 static struct planner planner;
 static bool planner_is_started;
+static unsigned shortages_at_locking;
 static char *given_settings[SETTING_COUNT];
 static struct cpu_host host;
 static struct provider providers[LIBRARY_COUNT];
@@ -53,14 +56,21 @@ __attribute__((constructor)) static void survive_fork(void) {
     os_on_fork(take_locks, release_in_parent, release_in_child);
 }
 
+/* A plan that has once been worked on during a shortage chooses nothing more. */
+static bool is_whole(struct plan *plan) {
+    plan->arena.failed |= shortage_count() != shortages_at_locking;
+    return !plan->arena.failed;
+}
+
 static struct plan *lock_plan(void) {
     os_acquire(&lock);
+    shortages_at_locking = shortage_count();
     if (!planner_is_started) {
         struct arena scratch = {0};
         const char *private_dir = os_private_directory(&scratch, os_own_path(&scratch));
         planner_start(&planner, private_dir, (const char *const *)given_settings);
         planner.kernel_needs = registration_kernel_needs;
-        planner.plan.arena.failed |= scratch.failed;
+        planner.plan.arena.failed = !is_whole(&planner.plan);
         planner_is_started = true;
         log_set_level(planner.plan.settings.log);
         arena_free(&scratch);
@@ -72,8 +82,9 @@ cudashim_result providers_set(const char *name, const char *value) {
     int index = name ? setting_index(name) : -1;
     if (index < 0)
         return CUDASHIM_UNKNOWN_SETTING;
+    unsigned shortages = shortage_count();
     if (value && !setting_is_valid(index, value))
-        return CUDASHIM_BAD_VALUE;
+        return shortage_count() == shortages ? CUDASHIM_BAD_VALUE : CUDASHIM_NO_MEMORY;
     char *copy = value ? strdup(value) : NULL;
     if (value && !copy)
         return CUDASHIM_NO_MEMORY;
@@ -189,7 +200,7 @@ static void prepare(struct plan *plan, struct attempt *attempt, bool starts_cuda
                 .llvm_major = plan->llvm.major,
             };
     }
-    if (plan->arena.failed) {
+    if (!is_whole(plan)) {
         *attempt = (struct attempt){.library = attempt->library};
         attempt->choice = (struct choice){BACKEND_NONE, NULL, DIAGNOSE(&plan->arena, CODE_OUT_OF_MEMORY, 0)};
     }
@@ -312,31 +323,28 @@ struct announcement {
 };
 
 static void announce(enum library library, const struct choice *choice, const struct announcement *news) {
-    struct arena arena = {0};
     const char *title = library_title(chosen_with(library));
-    const char *consequence =
-        choice->backend == BACKEND_GPU ? arena_format(&arena, "bridging %s", title)
-        : choice->backend == BACKEND_CPU
-            ? (news->whole_process ? "running on the CPU"
-                                   : arena_format(&arena, "running %s on the CPU", title))
-        : news->whole_process ? "no device"
-                              : arena_format(&arena, "no %s", title);
+    char consequence[64];
+    if (choice->backend == BACKEND_GPU)
+        snprintf(consequence, sizeof consequence, "bridging %s", title);
+    else if (choice->backend == BACKEND_CPU)
+        snprintf(consequence, sizeof consequence, "running %s%son the CPU", news->whole_process ? "" : title,
+                 news->whole_process ? "" : " ");
+    else
+        snprintf(consequence, sizeof consequence, "no %s", news->whole_process ? "device" : title);
     for (size_t i = 0; i < news->warnings.count; i++)
         log_notice(LOG_WARN, NULL, news->warnings.items[i]);
-    log_notice(choice->cause && choice->cause->code == CODE_CPU_REQUESTED ? LOG_INFO : LOG_WARN, consequence,
-               choice->cause);
+    log_notice(LOG_WARN, consequence, choice->cause);
     if (choice->backend == BACKEND_NONE)
         log_notice(LOG_WARN, NULL, news->obstacle);
     if (choice->candidate) {
-        const struct diagnostic *remark = choice->candidate->remark;
         log_notice(LOG_WARN, NULL, choice->candidate->doubt);
-        log_notice(remark && remark->code == CODE_DRIVER_MINOR_OLDER ? LOG_INFO : LOG_WARN, NULL, remark);
+        log_notice(LOG_WARN, NULL, choice->candidate->remark);
         log_line(LOG_INFO, "%s: %s (%s)", abi_libraries[library].name, choice->candidate->file.path,
                  source_names[choice->candidate->source]);
     }
     for (size_t i = 0; i < news->findings.count; i++)
         log_notice(LOG_INFO, NULL, ((const struct finding *)news->findings.items[i])->diagnostic);
-    arena_free(&arena);
 }
 
 const struct provider *provider_for(enum library library, int caller, bool starts_cuda) {
@@ -374,7 +382,11 @@ enum backend providers_overall_backend(void) {
     struct plan *plan = lock_plan();
     refresh_request(plan, LIBRARY_CUDNN, 0);
     planner_choose(&planner, LIBRARY_CUDNN, false);
-    enum backend backend = overall_backend(plan);
+    const struct provider *runtime = published[LIBRARY_CUDART];
+    enum backend backend = is_whole(plan) || published[LIBRARY_CUDNN] ? overall_backend(plan)
+                           : !runtime                                 ? BACKEND_NONE
+                           : runtime->backend == BACKEND_GPU          ? BACKEND_MIXED
+                                                                      : runtime->backend;
     os_release(&lock);
     return backend;
 }
@@ -387,6 +399,6 @@ void providers_report(struct text *text, bool json) {
         report_json(text, plan);
     else
         report_text(text, plan, (struct text_style){.verbose = true});
-    text->failed |= plan->arena.failed;
+    text->failed |= !is_whole(plan);
     os_release(&lock);
 }

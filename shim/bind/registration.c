@@ -4,6 +4,7 @@
 #include "bind/log.h"
 #include "os/per_thread.h"
 #include "os/threads.h"
+#include "os/workers.h"
 #include "select/kernels.h"
 
 #include <stdlib.h>
@@ -11,7 +12,7 @@
 
 /* A replaying thread that makes no progress for this long is taken to wait for the loader's lock, which the
  * thread that waits for it may hold. */
-enum { STALL_MILLISECONDS = 2000 };
+enum { STALL_NANOSECONDS = 2000000000 };
 
 struct registered {
     void *wrapper; /* first, as in the runtime's own handles */
@@ -90,12 +91,14 @@ static void replay(struct registered *module) {
 
 /* With the lock held. False: whoever claimed it is stuck. */
 static bool wait_for(const struct registered *module) {
-    for (int idle = 0; module->is_claimed && idle < STALL_MILLISECONDS && !*replaying();) {
+    /* By the clock: on Windows the shortest sleep is 16 ms. */
+    for (int64_t idle = 0; module->is_claimed && idle < STALL_NANOSECONDS && !*replaying();) {
+        int64_t start = os_steady_nanoseconds();
         unsigned long before = progress;
         os_release(&lock);
         os_sleep_a_millisecond();
         os_acquire(&lock);
-        idle = progress == before ? idle + 1 : 0;
+        idle = progress == before ? idle + os_steady_nanoseconds() - start : 0;
     }
     return !module->is_claimed;
 }

@@ -1,4 +1,5 @@
 /* Where the real library is of another generation, or there is none, a program is told its own version. */
+#include "base/shortage.h"
 #include "bind/adapters.h"
 #include "bind/guard.h"
 
@@ -44,11 +45,13 @@ static int built_for(enum note note, int generation) {
     size_t row = 0;
     while (row + 1 < COUNT_OF(last_releases) && last_releases[row].generation != generation)
         row++;
-    if (!known[row][note]) {
-        long noted = highest_noted(note, generation);
-        known[row][note] = noted ? noted : last_releases[row].versions[note];
-    }
-    return (int)known[row][note];
+    if (known[row][note])
+        return (int)known[row][note];
+    unsigned shortages = shortage_count();
+    long noted = highest_noted(note, generation), version = noted ? noted : last_releases[row].versions[note];
+    if (shortage_count() == shortages)
+        known[row][note] = version;
+    return (int)version;
 }
 
 int built_for_cuda(int caller) {

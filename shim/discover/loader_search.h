@@ -10,6 +10,7 @@ struct loader_search {
     const char *root;
     const char *variable;    /* os_loader_path() */
     const char *passed_over; /* the first file met that is for another processor */
+    const char *program;     /* which $ORIGIN in that stands for; NULL for this one */
     bool cache_is_read;
     struct list cache;
 };
@@ -17,7 +18,10 @@ struct loader_search {
 /* A list of struct loader_cache_entry. */
 const struct list *loader_cache(struct loader_search *search);
 
-/* Adds the directories of an RPATH or RUNPATH of the file at `owner`. Relative ones are left out. */
+/* Replaces $ORIGIN and $LIB. A NULL `owner` is this program. */
+const char *expand_tokens(struct loader_search *search, const char *text, const char *owner);
+
+/* Adds the directories of an RPATH or RUNPATH of the file at `owner`. Some may be relative. */
 void add_run_path(struct loader_search *search, struct list *directories, const char *run_path,
                   const char *owner);
 

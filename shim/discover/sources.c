@@ -82,7 +82,8 @@ static void scan_program(struct scan *scan) {
         add_run_path(scan->loader, &directories, module->runpath ? module->runpath : module->rpath,
                      module->path);
         for (size_t j = 0; j < directories.count; j++, scan->rank++)
-            scan_directory(scan, directories.items[j]);
+            if (os_is_absolute(directories.items[j]))
+                scan_directory(scan, directories.items[j]);
     }
 }
 

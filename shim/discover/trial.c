@@ -1,10 +1,12 @@
 #include "discover/trial.h"
 
+#include "base/shortage.h"
 #include "discover/loader_search.h"
 #include "os/files.h"
 #include "os/modules.h"
 #include "os/process.h"
 #include "os/system.h"
+#include "report/diagnostic.h"
 #include "select/rules.h"
 
 #include <stdlib.h>
@@ -64,6 +66,8 @@ static void read_line(struct arena *arena, struct trial *trial, const char *key,
         trial->end = TRIAL_CRASHED; /* unless a later line says otherwise */
         trial->reason = "killed";
     }
+    if (strcmp(key, "leaving") == 0 && !trial->status)
+        trial->step = "its clean-up at exit";
     if (strcmp(key, "said") == 0 && *value)
         trial->output = value;
     if (strcmp(key, "stray") == 0)
@@ -116,13 +120,13 @@ void trial_record(struct plan *plan, struct candidate *candidate, enum trial_kin
 static const char *search_path(struct plan *plan) {
     struct arena *arena = &plan->arena;
     const struct module *program = plan->modules.count ? plan->modules.items[0] : NULL;
+    struct loader_search loader = {.arena = arena, .root = ""};
     struct list directories = {0};
     struct text text = {0};
     if (program && !program->runpath && !os_is_privileged())
-        add_run_path(&(struct loader_search){.arena = arena, .root = ""}, &directories, program->rpath,
-                     program->path);
-    const char *variable = os_loader_path(arena);
-    if (variable && *variable)
+        add_run_path(&loader, &directories, program->rpath, program->path);
+    const char *variable = expand_tokens(&loader, os_loader_path(arena), NULL);
+    if (*variable)
         list_add(arena, &directories, variable);
     text_format(&text, "%s=", os_system.loader_variable);
     for (size_t i = 0; i < directories.count; i++)
@@ -180,11 +184,13 @@ struct invocation {
     const char *loader_path;
     const char *key;    /* NULL if there is no cache */
     const char *cached; /* or NULL */
+    unsigned shortages; /* before the key was made */
 };
 
 static struct invocation prepare(struct plan *plan, const char *private_dir,
                                  const struct candidate *candidate, enum trial_kind kind) {
     struct arena *arena = &plan->arena;
+    unsigned shortages = shortage_count();
     struct list files = files_to_load(plan, private_dir, candidate, false), arguments = {0};
     list_add(arena, &arguments, arena_format(arena, "%s/trial%s", private_dir, os_system.program_suffix));
     list_add(arena, &arguments, abi_libraries[candidate->library].name);
@@ -192,7 +198,8 @@ static struct invocation prepare(struct plan *plan, const char *private_dir,
     list_add(arena, &arguments, arena_format(arena, "%d", plan->settings.trial_seconds));
     for (size_t i = 0; i <= files.count; i++)
         list_add(arena, &arguments, i < files.count ? files.items[i] : NULL);
-    struct invocation invocation = {(const char *const *)arguments.items, search_path(plan), NULL, NULL};
+    struct invocation invocation = {(const char *const *)arguments.items, search_path(plan), NULL, NULL,
+                                    shortages};
     if (plan->settings.cache_dir && !arena->failed) {
         invocation.key = cache_key(plan, invocation.arguments, &files, invocation.loader_path);
         invocation.cached =
@@ -219,6 +226,11 @@ static void run_helper(struct plan *plan, struct candidate *candidate, enum tria
     trial_record(plan, candidate, kind, lines);
     if (started && trial->end == TRIAL_CRASHED && !ends_with(lines, TRIAL_LAST_LINE))
         trial->end = TRIAL_TIMED_OUT;
+    if (trial->end == TRIAL_IMPOSSIBLE && !arena->failed && !plan->lacks_helper) {
+        plan->lacks_helper = true;
+        list_add(arena, &plan->warnings,
+                 DIAGNOSE(arena, CODE_TRIAL_IMPOSSIBLE, .path = invocation->arguments[0]));
+    }
     bool success = !trial->status && !trial->stray_part && !trial->no_context;
     /* Whether there is a GPU can change at any time. Only that the driver's code is sound is worth keeping.
      */
@@ -227,7 +239,7 @@ static void run_helper(struct plan *plan, struct candidate *candidate, enum tria
         lines = uses ? uses : "\n";
         success = !invocation->cached;
     }
-    if (invocation->key && trial->end == TRIAL_PASSED && success && !arena->failed)
+    if (invocation->key && trial->end == TRIAL_PASSED && success && shortage_count() == invocation->shortages)
         trial_cache_put(arena, plan->settings.cache_dir, invocation->key, lines);
 }
 

@@ -18,7 +18,7 @@ const char *os_program_as_started(void); /* before links were followed; may be N
 /* The CPUs that affinity and the cgroup's quota allow. */
 int os_usable_cpus(struct arena *arena);
 
-/* One write, which a closed pipe cannot turn into a signal. */
+/* One write, which a closed pipe or a limit on file size cannot turn into a signal. */
 void os_write_error(const char *text);
 
 /* Runs arguments[0] with this environment changed by `variables` (NAME=VALUE; both lists end in NULL), and

@@ -14,6 +14,7 @@ struct os_system {
     const char *loader_variable;
     const char *loader_cache;         /* or NULL */
     const char *standard_directories; /* where the loader looks last, as a run path; or NULL */
+    const char *const *names_of_lib;  /* what $LIB may mean; NULL if the loader is not glibc's */
     /* False where a host can change the search, and a failed load does not name the missing file. */
     bool loader_is_predictable;
     char quote; /* around a word of a command */

@@ -47,6 +47,11 @@ const char *severity_name(enum severity severity) {
     return names[severity];
 }
 
+bool is_quiet(enum code code) {
+    return catalogue[code].severity == SEVERITY_INFO || code == CODE_DRIVER_MINOR_OLDER ||
+           code == CODE_TRIAL_IMPOSSIBLE;
+}
+
 void add_notice(struct text *text, const char *consequence, const struct diagnostic *diagnostic) {
     const struct catalogue_entry *entry = &catalogue[diagnostic->code];
     if (consequence)

@@ -33,6 +33,9 @@ const struct diagnostic *diagnose(struct arena *arena, enum code code, struct de
 
 const char *severity_name(enum severity severity);
 
+/* Whether a program that works all the same hears of it only with SHIM_LOG=info. */
+bool is_quiet(enum code code);
+
 /* The three lines of a notice. `consequence` is what happens because of it, or NULL. */
 void add_notice(struct text *text, const char *consequence, const struct diagnostic *diagnostic);
 

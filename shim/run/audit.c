@@ -3,6 +3,7 @@
  *
  * The loader calls it under its own lock, in a namespace with a second libc. Fallbacks and bridges
  * get their notices from the core. */
+#include "base/shortage.h"
 #include "discover/planner.h"
 #include "discover/scan.h"
 #include "os/files.h"
@@ -82,8 +83,11 @@ static void announce(const struct plan *plan, enum library library, const struct
     struct text text = {0};
     for (size_t i = 0; winners.count == 0 && plan->settings.log >= LOG_WARN && i < plan->warnings.count;
          i++) {
+        const struct diagnostic *warning = plan->warnings.items[i];
+        if (is_quiet(warning->code) && plan->settings.log < LOG_INFO)
+            continue;
         text_add(&text, "cudashim: ");
-        add_notice(&text, NULL, plan->warnings.items[i]);
+        add_notice(&text, NULL, warning);
         text_add(&text, "\n");
     }
     if (plan->settings.log >= LOG_INFO) {
@@ -116,7 +120,7 @@ static const char *choose(const struct link_map *requester, const char *request,
     describe_request(library, generation);
     planner_choose(&planner, library, false);
     const struct choice *choice = &plan->choices[chosen_with(library)];
-    const struct part *file = plan->arena.failed ? NULL : serving_file(plan, library);
+    const struct part *file = shortage_count() ? NULL : serving_file(plan, library);
     if (!file || !abi_same_soname(library, generation, choice->candidate->generation))
         return NULL;
     announce(plan, library, file);

@@ -1,3 +1,4 @@
+#include "base/shortage.h"
 #include "os/command.h"
 #include "os/files.h"
 #include "os/process.h"
@@ -88,7 +89,9 @@ static int read_option(struct arena *arena, int option, const char *word, struct
     case 'e': options->print_env = true; return -1;
     case 'r': return read_root(arena, optarg, options);
     case 's':
-        options->system = strcmp(optarg, "linux") == 0 ? FORMAT_ELF : strcmp(optarg, "windows") == 0 ? FORMAT_PE : FORMAT_UNKNOWN;
+        options->system = strcmp(optarg, "linux") == 0     ? FORMAT_ELF
+                          : strcmp(optarg, "windows") == 0 ? FORMAT_PE
+                                                           : FORMAT_UNKNOWN;
         return options->system ? -1 : complain(optarg, "--system takes linux or windows");
     case 'c':
         return read_version(optarg, LIBRARY_CUDART, &options->request.cuda)
@@ -117,16 +120,11 @@ static const struct command *find_command(const char *name) {
 static int read_arguments(struct arena *arena, int count, char **words, struct options *options,
                           const struct command **command) {
     static const struct option known[] = {
-        {"json", no_argument, NULL, 'j'},
-        {"verbose", no_argument, NULL, 'v'},
-        {"cuda", required_argument, NULL, 'c'},
-        {"cudnn", required_argument, NULL, 'd'},
-        {"root", required_argument, NULL, 'r'},
-        {"system", required_argument, NULL, 's'},
-        {"print-env", no_argument, NULL, 'e'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},
-        {NULL, 0, NULL, 0},
+        {"json", no_argument, NULL, 'j'},       {"verbose", no_argument, NULL, 'v'},
+        {"cuda", required_argument, NULL, 'c'}, {"cudnn", required_argument, NULL, 'd'},
+        {"root", required_argument, NULL, 'r'}, {"system", required_argument, NULL, 's'},
+        {"print-env", no_argument, NULL, 'e'},  {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},    {NULL, 0, NULL, 0},
     };
     int status = -1;
     for (int option, at = 1; status < 0 && (option = getopt_long(count, words, "-:vh", known, NULL)) != -1;
@@ -160,8 +158,8 @@ static int run(const struct command *command, const struct options *options) {
         return complain(name, "--system belongs to check");
     struct text output = {0};
     int status = command->run(options, &output);
-    if (output.failed)
-        status = complain(NULL, "out of memory");
+    if (output.failed || shortage_count())
+        status = complain(NULL, "out of memory, or of file descriptors");
     else if (!os_write_output(text_string(&output)))
         status = complain(NULL, "cannot write the answer");
     text_free(&output);

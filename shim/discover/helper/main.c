@@ -1,6 +1,7 @@
 /* lib/cudashim/trial LIBRARY load|start SECONDS FILE...
  *
  * A child does the loading, and this process reports how it ended. */
+#include "base/shortage.h"
 #include "discover/helper/helper.h"
 #include "os/command.h"
 #include "os/isolation.h"
@@ -36,9 +37,14 @@ static void try_files(void *context) {
     int count = 0;
     while (arguments[4 + count])
         count++;
-    if (exercise(arguments[1], strcmp(arguments[2], "load") == 0 ? TRIAL_LOAD : TRIAL_START, arguments + 4,
-                 count))
+    bool loaded = exercise(arguments[1], strcmp(arguments[2], "load") == 0 ? TRIAL_LOAD : TRIAL_START,
+                           arguments + 4, count);
+    if (shortage_count())
+        answer("impossible", "no memory");
+    else if (loaded)
         answer("passed", "yes");
+    answer("leaving", "yes");
+    os_set_time_limit(seconds);
 }
 
 int main(int count, char **words) {

@@ -18,6 +18,7 @@ const struct os_system os_system = {
     .loader_variable = "LD_LIBRARY_PATH",
     .loader_cache = "/etc/ld.so.cache",
     .standard_directories = "/lib/" TRIPLET ":/usr/lib/" TRIPLET ":/lib64:/usr/lib64:/lib:/usr/lib",
+    .names_of_lib = STRINGS(("lib/" TRIPLET), "lib64", "lib"),
     .loader_is_predictable = true,
     .quote = '\'',
     .python = "python3",

@@ -1,5 +1,6 @@
 #include "os/files.h"
 
+#include "base/shortage.h"
 #include "os/windows/wide.h"
 
 #include <ctype.h>
@@ -40,7 +41,7 @@ static int open_handle(const char *path, DWORD access, HANDLE *handle) {
     allow_dialogs(mode);
     int error = *handle != INVALID_HANDLE_VALUE ? 0 : scratch.failed ? ENOMEM : errno_of(GetLastError());
     arena_free(&scratch);
-    return error;
+    return note_shortage(error);
 }
 
 static bool token_has(HANDLE token, TOKEN_INFORMATION_CLASS kind, PSID owner) {
@@ -71,6 +72,15 @@ static int64_t nanoseconds(LARGE_INTEGER ticks) {
     return (int64_t)(((uint64_t)ticks.QuadPart - ticks_before_1970) * 100);
 }
 
+/* On ReFS, and so on a Dev Drive, only the longer number is unique. */
+static uint64_t number_of(HANDLE handle, const BY_HANDLE_FILE_INFORMATION *facts) {
+    FILE_ID_INFO longer;
+    uint64_t halves[2] = {(uint64_t)facts->nFileIndexHigh << 32 | facts->nFileIndexLow, 0};
+    if (GetFileInformationByHandleEx(handle, FileIdInfo, &longer, sizeof longer))
+        memcpy(halves, &longer.FileId, sizeof halves);
+    return halves[0] + halves[1] * 0x9e3779b97f4a7c15;
+}
+
 static int read_info(HANDLE handle, struct file_info *info) {
     BY_HANDLE_FILE_INFORMATION facts;
     FILE_BASIC_INFO times;
@@ -84,7 +94,7 @@ static int read_info(HANDLE handle, struct file_info *info) {
         .is_regular = !(facts.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY),
         .is_mine = is_mine(handle),
         .device = facts.dwVolumeSerialNumber,
-        .inode = (uint64_t)facts.nFileIndexHigh << 32 | facts.nFileIndexLow,
+        .inode = number_of(handle, &facts),
         .size = (uint64_t)facts.nFileSizeHigh << 32 | facts.nFileSizeLow,
         .modified_ns = nanoseconds(times.LastWriteTime),
         .changed_ns = nanoseconds(times.ChangeTime),
@@ -168,8 +178,10 @@ struct list os_list_unsorted(struct arena *arena, const char *directory, const c
     DWORD mode = forbid_dialogs();
     HANDLE stream = FindFirstFileExW(search, FindExInfoBasic, &entry, FindExSearchNameMatch, NULL, 0);
     allow_dialogs(mode);
-    if (stream == INVALID_HANDLE_VALUE)
+    if (stream == INVALID_HANDLE_VALUE) {
+        note_shortage(errno_of(GetLastError()));
         return names;
+    }
     do {
         char name[3 * MAX_PATH];
         if (WideCharToMultiByte(CP_UTF8, 0, entry.cFileName, -1, name, sizeof name, NULL, NULL) &&
