@@ -39,7 +39,7 @@ void reach(const char *step) {
         exit(0);
     }
     if (is_told_to("fault", step))
-        *(volatile char *)FAKE_MARKER = 0;
+        *(volatile char *)"read-only" = 0;
     while (is_told_to("hang", step))
         pause();
 }
