@@ -3,6 +3,7 @@ project(cudashim VERSION 0.2.0 DESCRIPTION "Link it instead of CUDA; it finds th
         LANGUAGES C ASM)
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/tools/cmake")
+include(Subproject)
 include(BuildSettings)
 include(FetchDependencies)
 include(NvidiaHeaders)

@@ -59,6 +59,11 @@ static void nothing_is_packed_without_its_notices(void **state) {
     assert_int_not_equal(shell("ls *.tar.gz").status, 0);
 }
 
+static const char *flags_of(const char *directory, const char *target) {
+    return output_of("sed -n 's/^C_.* = *//p' out/%s/CMakeFiles/%s.dir/flags.make | xargs", directory,
+                     target);
+}
+
 static void parent_project_gets_the_wrappers_first_and_nothing_else(void **state) {
     (void)state;
     if (access(HEADERS_DIR "/cuda-12.9", F_OK) != 0 || access(HEADERS_DIR "/cudnn-8.9", F_OK) != 0)
@@ -66,11 +71,13 @@ static void parent_project_gets_the_wrappers_first_and_nothing_else(void **state
     output_of(CMAKE " -G 'Unix Makefiles' -S " SOURCE_DIR "/tests/packages/parent -B out -DSOURCE=" SOURCE_DIR
                     " -DCUDASHIM_FETCH=OFF -DPROGRAM=" SOURCE_DIR "/tests/programs/generations.c"
                     " '-DHEADERS=" HEADERS_DIR "/cuda-12.9;" HEADERS_DIR "/cudnn-8.9'");
-    assert_string_equal(output_of("sed -n 's/^C_.* = *//p' out/CMakeFiles/unrelated.dir/flags.make | xargs"),
-                        "\n");
-    assert_string_equal(output_of("sed -n 's/^C_.* = *//p' out/CMakeFiles/app.dir/flags.make | xargs"),
-                        format("-I%s -I" HEADERS_DIR "/cuda-12.9 -I" HEADERS_DIR "/cudnn-8.9 -I" SOURCE_DIR
-                               "/include\n",
+    assert_string_equal(flags_of(".", "unrelated"), "-I/parents_own -fvisibility=hidden -Dparents_own\n");
+    const char *ours = flags_of("cudashim/shim/cpu", "cudashim_cpu");
+    assert_contains(ours, "-Wall");
+    assert_int_equal(occurrences(ours, "parents_own") + occurrences(ours, "=hidden"), 0);
+    assert_string_equal(flags_of(".", "app"),
+                        format("-I%s -I/parents_own -I" HEADERS_DIR "/cuda-12.9 -I" HEADERS_DIR
+                               "/cudnn-8.9 -I" SOURCE_DIR "/include -fvisibility=hidden -Dparents_own\n",
                                absolute("out/cudashim/include/cudashim")));
     assert_contains(output_of("cd out && " CTEST " -N"), "Total Tests: 0");
     assert_string_equal(shell("make -C out help | grep -E 'fashion_mnist|package|bench'").out, "");

@@ -3,6 +3,11 @@ cmake_minimum_required(VERSION 3.18)
 project(parent C)
 enable_testing()
 
+# None of these may reach the shim.
+include_directories(/parents_own)
+add_compile_options(-Dparents_own)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+
 # Older than the shim, and linked to it only through another target.
 add_executable(app "${PROGRAM}")
 target_include_directories(app PRIVATE ${HEADERS})
