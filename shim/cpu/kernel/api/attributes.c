@@ -44,7 +44,8 @@ static cudaError_t acquire(enum api api, const void *function, struct kernel **k
     if (error)
         return error;
     if (!(*kernel = registry_find(HANDLE_KERNEL, function)))
-        return function || api == DRIVER ? cudaErrorInvalidResourceHandle : cudaErrorInvalidDeviceFunction;
+        return unless_lost(function || api == DRIVER ? cudaErrorInvalidResourceHandle
+                                                     : cudaErrorInvalidDeviceFunction);
     if ((error = kernel_describe(*kernel)))
         module_release((*kernel)->module);
     return error;

@@ -111,8 +111,8 @@ static cudaError_t copy_arguments(const struct request *request, const struct si
 static cudaError_t submit(struct request request) {
     struct kernel *kernel = registry_find(HANDLE_KERNEL, request.function);
     if (!kernel)
-        return request.function || request.from_driver ? cudaErrorInvalidResourceHandle
-                                                       : cudaErrorInvalidDeviceFunction;
+        return unless_lost(request.function || request.from_driver ? cudaErrorInvalidResourceHandle
+                                                                   : cudaErrorInvalidDeviceFunction);
     struct job *job = NULL;
     cudaError_t error = kernel_prepare(kernel);
     if (!error && !(job = calloc(1, sizeof *job + round_up(kernel->signature.argument_bytes, 16))))

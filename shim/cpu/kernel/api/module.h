@@ -68,6 +68,9 @@ void registry_add(struct module *module, enum handle_kind kind, const void *addr
                   void *object); /* may give up */
 void *registry_find(enum handle_kind kind, const void *address);
 struct module *registry_find_variable(const void *address, struct variable **variable);
+/* The error for a kernel or variable that is unknown: `otherwise`, unless there was no memory to register
+ * one. */
+cudaError_t unless_lost(cudaError_t otherwise);
 bool registry_withdraw(struct module *module); /* false if another thread was first */
 
 /* module.c */

@@ -10,10 +10,17 @@ struct announcement {
     struct variable variable;
 };
 
+static _Atomic bool has_lost_one;
+
+cudaError_t unless_lost(cudaError_t otherwise) {
+    return has_lost_one ? cudaErrorMemoryAllocation : otherwise;
+}
+
 static void announce(void **handle, void (*stage)(void *), struct announcement announcement) {
     if (!announcement.variable.name || !(announcement.module = registry_find(HANDLE_MODULE, handle)))
         return;
-    module_attempt(announcement.module, stage, &announcement, NULL);
+    if (module_attempt(announcement.module, stage, &announcement, NULL) != cudaSuccess)
+        has_lost_one = true;
     module_release(announcement.module);
 }
 
@@ -40,7 +47,10 @@ static void add_variable(void *context) {
 }
 
 void **__cudaRegisterFatBinary(void *fatCubin) {
-    return (void **)module_create(fatCubin);
+    struct module *module = module_create(fatCubin);
+    if (!module)
+        has_lost_one = true;
+    return (void **)module;
 }
 
 void __cudaRegisterFatBinaryEnd(void **fatCubinHandle) {

@@ -32,7 +32,7 @@ static cudaError_t locate(const void *symbol, struct location *location) {
     if (error)
         return error;
     if (!(location->module = registry_find_variable(symbol, &location->variable)))
-        return cudaErrorInvalidSymbol;
+        return unless_lost(cudaErrorInvalidSymbol);
     error = module_attempt(location->module, look_up, location, location->variable->name);
     module_release(location->module);
     return error || location->address ? error : cudaErrorInvalidSymbol;
