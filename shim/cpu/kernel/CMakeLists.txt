@@ -18,10 +18,6 @@ target_compile_options(kernel_settings INTERFACE -ffp-contract=off -fno-strict-a
 target_link_libraries(kernel_settings INTERFACE cudashim_os nvidia_headers)
 
 file(GLOB compiler_sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS compiler/*.c ir/*.c)
-if(NOT compiler_sources MATCHES "compiler/")
-  list(APPEND compiler_sources jit/no_compiler.c)
-endif()
-set_source_files_properties(interpreter/schedule.c PROPERTIES COMPILE_OPTIONS -Wno-missing-field-initializers)
 add_library(kernel_objects OBJECT
   ../../binary/fatbin.c support.c survey.c unpack.c
   api/attributes.c api/kernel.c api/launch.c api/loading.c api/module.c api/registration.c api/registry.c api/symbols.c

@@ -25,6 +25,27 @@ if(NOT WIN32)
   add_compiled_test(test_random_kernels 1000 test_random_kernels)
 endif()
 
+if(installed_llvms)
+  add_executable(kernel_host kernel_host.c)
+  add_library(kernel_plugin MODULE kernel_host.c)
+  target_compile_definitions(kernel_plugin PRIVATE AS_PLUGIN)
+  foreach(target kernel_host kernel_plugin)
+    target_link_libraries(${target} PRIVATE cudashim nvidia_headers ${CMAKE_DL_LIBS})
+  endforeach()
+  add_library(fake_llvm SHARED fake_llvm.c)
+  set_target_properties(fake_llvm PROPERTIES OUTPUT_NAME LLVM SOVERSION 99.1 LIBRARY_OUTPUT_DIRECTORY fake_llvm)
+
+  add_cmocka_test(test_tiers SOURCES test_tiers.c LIBRARIES machine LABELS cpu compiled)
+  add_cmocka_test(test_kernel_cache SOURCES test_kernel_cache.c "${PROJECT_SOURCE_DIR}/shim/cpu/kernel/jit/cache.c"
+                  LIBRARIES machine LABELS cpu compiled)
+  list(JOIN installed_llvms : llvms)
+  foreach(target test_tiers test_kernel_cache)
+    add_dependencies(${target} kernel_host kernel_plugin fake_llvm shimprobe)
+    target_compile_definitions(${target} PRIVATE KERNEL_HOST="$<TARGET_FILE:kernel_host>" INSTALLED_LLVMS="${llvms}"
+                               KERNEL_PLUGIN="$<TARGET_FILE:kernel_plugin>" FAKE_LLVM="$<TARGET_FILE:fake_llvm>")
+  endforeach()
+endif()
+
 # The interpreter's code for hosts without AVX2.
 foreach(name test_instructions test_kernel_failures)
   add_test(NAME ${name}_portable COMMAND ${name})

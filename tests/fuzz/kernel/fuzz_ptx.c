@@ -1,4 +1,6 @@
-/* Parses any text as PTX, and runs its kernels for a while: no text may lead to a wild access of the host. */
+/* Parses any text as PTX, writes its kernels as LLVM's IR and interprets them for a while: no text may lead
+ * to a wild access of the host. */
+#include "cpu/kernel/compiler/compiler.h"
 #include "cpu/kernel/interpreter/interpreter.h"
 #include "cpu/kernel/ptx/module.h"
 #include "cpu/runtime/runtime.h"
@@ -38,10 +40,33 @@ static enum progress advance_briefly(struct block *block) {
     return BLOCK_ENDED;
 }
 
+struct compilation {
+    const struct program *program;
+    struct specialization specialization;
+    struct pool *pool;
+};
+
+static void compile(void *context) {
+    const struct compilation *compilation = context;
+    compile_to_llvm(compilation->program, &compilation->specialization, compilation->pool);
+}
+
+/* The length of the text chooses the shape and the processor. */
+static void try_compiling(struct trial *trial, const struct program *program) {
+    static const struct specialization choices[] = {{{THREADS, 1, 1}, 14, "+sse2", false},
+                                                    {{16, 16, 1}, 19, "+avx2,+fma,+f16c", false},
+                                                    {{5, 7, 3}, 19, "+neon", true},
+                                                    {{1024, 1, 1}, 23, "+avx2,+fma,+f16c,+avx512f", false}};
+    struct problem problem;
+    attempt(compile, &(struct compilation){program, choices[trial->size % LENGTH(choices)], &trial->pool},
+            &problem);
+}
+
 static void run_kernel(void *context) {
     struct trial *trial = context;
     struct signature signature = ptx_signature(trial->kernel, &trial->pool);
     struct program program = ptx_translate(&trial->module, trial->kernel, &trial->pool, &trial->pool);
+    try_compiling(trial, &program);
     for (uint32_t i = 0; i < program.instruction_count; i++)
         program.instructions[i].polls = true; /* so that they pause soon */
     struct engine engine =
