@@ -1,4 +1,5 @@
 /* One status of cuInit has many causes. The state of the machine tells them apart. */
+#include "select/arm.h"
 #include "select/select.h"
 
 #include <string.h>
@@ -28,7 +29,11 @@ const struct diagnostic *explain_missing_driver(struct arena *arena, const struc
         return DIAGNOSE(arena, CODE_CONTAINER_WITHOUT_GPU, .detail = "It has no driver (libcuda.so.1)");
     if (machine->in_wsl)
         return DIAGNOSE(arena, CODE_WSL_DRIVER_MISSING, 0);
-    if (machine->pci == PCI_NO_NVIDIA && !machine->has_control_device && !machine->is_tegra)
+    if (machine->is_tegra)
+        return DIAGNOSE(arena, CODE_NO_DRIVER, .needed = oldest_jetson_linux_for(plan->request.cuda),
+                        .detail =
+                            " On a Jetson it is in nvidia-l4t-cuda; a desktop's driver does not work there.");
+    if (machine->pci == PCI_NO_NVIDIA && !machine->has_control_device)
         return DIAGNOSE(arena, CODE_NO_GPU, 0);
     return DIAGNOSE(arena, CODE_NO_DRIVER, .needed = oldest_driver_for(plan->request.cuda, machine),
                     .detail = nouveau_hint(machine));

@@ -1,4 +1,5 @@
 #include "report/names.h"
+#include "select/arm.h"
 #include "select/rules.h"
 #include "select/select.h"
 
@@ -38,6 +39,8 @@ static struct version cuda_in_use(const struct plan *plan) {
 
 const char *install_for(struct arena *arena, const struct plan *plan, enum library library) {
     struct version cuda = library == LIBRARY_CUDART ? plan->request.cuda : cuda_in_use(plan);
+    if (arm_kind_needed(plan, cuda) == ARM_JETSON) /* pip would bring the servers' builds. */
+        return "sudo apt install nvidia-jetpack";
     return install_command(arena, library, cuda, plan->request.cudnn);
 }
 
@@ -135,8 +138,9 @@ static void judge_driver_age(struct hearing *hearing) {
             : arena_format(hearing->arena, "one for CUDA %s", SHOW(ceiling));
     if (!driver_runs(ceiling, cuda))
         FIND(rejection, CODE_DRIVER_TOO_OLD, .version = SHOW(cuda),
-             .needed = oldest_driver_for(cuda, &hearing->plan->machine), .found = installed,
-             .other = SHOW(version_of_generation(generation_of_cuda(ceiling))));
+             .needed = is_jetson(hearing->plan) ? oldest_jetson_linux_for(cuda)
+                                                : oldest_driver_for(cuda, &hearing->plan->machine),
+             .found = installed, .other = SHOW(version_of_generation(generation_of_cuda(ceiling))));
     if (candidate->library == LIBRARY_CUDART && version_compare(ceiling, cuda) < 0)
         FIND(remark, CODE_DRIVER_MINOR_OLDER, .found = SHOW(ceiling));
     struct version reported = reported_driver_for_cudnn(candidate->version, cuda);
@@ -208,9 +212,15 @@ static void judge_gpus(struct hearing *hearing) {
 }
 
 static void judge_platform(struct hearing *hearing) {
-    const char *path = hearing->candidate->file.path;
-    if (hearing->plan->machine.is_tegra && strstr(path, "/sbsa-linux/"))
+    const struct candidate *candidate = hearing->candidate;
+    if (candidate->library == LIBRARY_DRIVER)
+        return;
+    enum arm_kind built = arm_kind_at(candidate->file.path),
+                  needed = arm_kind_needed(hearing->plan, candidate->cuda);
+    if (built == ARM_SERVER && needed == ARM_JETSON)
         FIND(doubt, CODE_WRONG_PLATFORM, .found = "Arm servers (SBSA)", .needed = "a Jetson");
+    if (built == ARM_JETSON && needed == ARM_SERVER)
+        FIND(doubt, CODE_WRONG_PLATFORM, .found = "Jetson", .needed = "an Arm server (SBSA)");
 }
 
 struct verdict judge(struct arena *arena, const struct plan *plan, const struct candidate *candidate) {

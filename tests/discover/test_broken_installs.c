@@ -39,11 +39,11 @@ static void zeroed_code_crashes_only_the_helper(void **state) {
     static const char zeros[4096];
     put_all("cuda");
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)read_file("cuda/libcublasLt.so.13", NULL);
-    const Elf64_Phdr *segment = (const Elf64_Phdr *)((const char *)header + header->e_phoff);
-    while (!(segment->p_flags & PF_X))
-        segment++;
-    change_file("cuda/libcublasLt.so.13", segment->p_offset, zeros,
-                segment->p_filesz < sizeof zeros ? segment->p_filesz : sizeof zeros);
+    const Elf64_Shdr *sections = (const Elf64_Shdr *)((const char *)header + header->e_shoff);
+    for (size_t i = 0; i < header->e_shnum; i++)
+        if (sections[i].sh_flags & SHF_EXECINSTR)
+            change_file("cuda/libcublasLt.so.13", sections[i].sh_offset, zeros,
+                        sections[i].sh_size < sizeof zeros ? sections[i].sh_size : sizeof zeros);
     assert_falls_back("mixed", "trial-crashed", "during the loading of libcublasLt.so.13");
 }
 
@@ -51,8 +51,10 @@ static void zeroed_code_crashes_only_the_helper(void **state) {
 static void files_for_other_processors_are_named_as_such(void **state) {
     (void)state;
     put_all("cuda");
-    change_file("cuda/libcudart.so.13", offsetof(Elf64_Ehdr, e_machine), &(Elf64_Half){EM_AARCH64}, 2);
-    assert_falls_back("cpu", "wrong-architecture", "built for aarch64");
+    bool on_arm = ((const Elf64_Ehdr *)read_file("cuda/libcudart.so.13", NULL))->e_machine == EM_AARCH64;
+    change_file("cuda/libcudart.so.13", offsetof(Elf64_Ehdr, e_machine),
+                &(Elf64_Half){on_arm ? EM_X86_64 : EM_AARCH64}, 2);
+    assert_falls_back("cpu", "wrong-architecture", on_arm ? "built for x86-64" : "built for aarch64");
     put_all("cuda");
     change_file("cuda/libcublas.so.13", EI_CLASS, &(char){ELFCLASS32}, 1);
     assert_falls_back("mixed", "wrong-architecture", "32-bit");
@@ -67,7 +69,7 @@ static void what_is_no_library_is_refused_without_blocking(void **state) {
         {"ln -s gone", "unreadable-file", "leads nowhere"},
         {"ln -s libcudart.so.13", "unreadable-file", "symbolic links"},
         {"cp cuda/libcudnn_ops.so.9", "damaged-file", "exports none"},
-        {"cp /bin/true", "damaged-file", "not a shared library"},
+        {"cp " PROGRAMS_DIR "/by_name", "damaged-file", "not a shared library"},
     };
     put_all("cuda");
     for (size_t i = 0; i < COUNT(cases); i++) {
@@ -209,8 +211,8 @@ static void missing_symbols_and_versions_mean_present_but_unloadable(void **stat
     output_of("rm cuda/libcublasLt.so.13");
     assert_falls_back("mixed", "part-missing", "libcublasLt.so.13");
     put_all("cuda");
-    output_of("sed -i s/GLIBC_2.2.5/GLIBC_9.9.9/ cuda/libcudart.so.13");
-    assert_falls_back("cpu", "unloadable", "GLIBC_9.9.9");
+    output_of("sed -i s/GLIBC_2/GLIBC_9/ cuda/libcudart.so.13");
+    assert_falls_back("cpu", "unloadable", "GLIBC_9.");
     put_all("cuda");
     output_of("sed -i s/libc.so.6/libq.so.1/ cuda/libcudnn_graph.so.9");
     assert_falls_back("mixed", "missing-dependency", "needs libq.so.1");

@@ -2,6 +2,7 @@
 #include "support/machine.h"
 
 #include <string.h>
+#include <sys/utsname.h>
 
 static void healthy_machine_is_silent_and_on_the_gpu(void **state) {
     (void)state;
@@ -142,13 +143,15 @@ static void current_directory_is_not_searched_unless_named(void **state) {
 
 static void system_directories_are_known(void **state) {
     (void)state;
-    static const char *const places[] = {"usr/lib/x86_64-linux-gnu",
-                                         "usr/lib64",
-                                         "usr/lib/wsl/lib",
-                                         "usr/local/nvidia/lib64",
-                                         "usr/local/cuda-13.0/lib64",
-                                         "opt/cuda/lib64",
-                                         "usr/lib/aarch64-linux-gnu/tegra"};
+    struct utsname system;
+    assert_int_equal(uname(&system), 0);
+    const char *const places[] = {format("usr/lib/%s-linux-gnu", system.machine),
+                                  "usr/lib64",
+                                  "usr/lib/wsl/lib",
+                                  "usr/local/nvidia/lib64",
+                                  "usr/local/cuda-13.0/lib64",
+                                  "opt/cuda/lib64",
+                                  "usr/lib/aarch64-linux-gnu/tegra"};
     set("SHIM_SEARCH", "system");
     for (size_t i = 0; i < COUNT(places); i++) {
         put(format("root%zu/%s", i, places[i]), "libcuda.so.1", "");

@@ -24,7 +24,8 @@ static void change_to_any_part_is_a_miss(void **state) {
     output_of("cp -p cuda/libcudnn_adv.so.9 saved");
     put_as("libcudnn_adv.so.9", "bad", "abort_in_load=1");
     output_of("cat bad > cuda/libcudnn_adv.so.9 && touch -r saved cuda/libcudnn_adv.so.9");
-    assert_falls_back("mixed", "trial-crashed", "It said: giving up in load");
+    /* qemu has the last word about a signal. */
+    assert_falls_back("mixed", "trial-crashed", is_emulated() ? "(Aborted)" : "It said: giving up in load");
 }
 
 static void failures_and_gpus_are_not_remembered(void **state) {
@@ -148,6 +149,8 @@ static void loaders_path_is_the_one_that_the_process_started_with(void **state) 
 #ifdef CUDASHIM_SANITIZED
     skip(); /* Python cannot load a sanitized library. */
 #endif
+    if (is_emulated())
+        skip();
     put_all("cuda");
     assert_string_equal(
         output_of("python3 -c 'import ctypes, os; os.environ[\"LD_LIBRARY_PATH\"] = \"cuda\"; "

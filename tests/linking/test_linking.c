@@ -36,8 +36,10 @@ static void current_headers_and_the_installed_tools(void **state) {
     assert_contains(outcome.err, "Fix: ");
     assert_contains(output_of("moved/bin/shimprobe selftest"), "passed");
     assert_contains(output_of("moved/bin/shimprobe run -- cuda10"), "status 0");
-    assert_string_equal(output_of("python3 " SOURCE_DIR "/examples/python/scale.py moved/lib/libcudashim.so"),
-                        "[10.0, 20.0, 30.0] on the cpu\n");
+    if (!is_emulated())
+        assert_string_equal(
+            output_of("python3 " SOURCE_DIR "/examples/python/scale.py moved/lib/libcudashim.so"),
+            "[10.0, 20.0, 30.0] on the cpu\n");
     /* The note carries the minor: this cuDNN is older than any headers that the build accepts. */
     put_all("cuda");
     put_cudnn("cuda", 9, "version=90100");
@@ -82,11 +84,13 @@ static void two_generations_in_one_process(void **state) {
     (void)state;
     const char *old = headers("11.8", "8.9");
     install();
-    write_file("both.cc",
-               "extern \"C\" int old(), current();\nint main() { return old() + current() + old(); }\n");
+    /* No C++ compiler comes with the cross toolchain. */
+    write_file("both.cc", "#ifdef __cplusplus\nextern \"C\"\n#endif\nint old(), current();\nint main() { "
+                          "return old() + current() + old(); }\n");
     output_of("cc -shared -fPIC -Dmain=old " PROGRAM " " SHIM " %s -o libold.so", old);
     output_of("cc -c -Dmain=current " PROGRAM " " SHIM " " CURRENT_HEADERS);
-    assert_string_equal(output_of("c++ both.cc generations.o ./libold.so " SHIM " && ./a.out"),
+    assert_string_equal(output_of("%s both.cc -xnone generations.o ./libold.so " SHIM " && ./a.out",
+                                  is_emulated() ? "cc -xc" : "c++"),
                         format("%s%s%s", right_answers(11, 8), right_answers(13, 9), right_answers(11, 8)));
 }
 
@@ -121,6 +125,8 @@ static void nvcc_programs(void **state) {
 
 static void java_fails_and_is_cured_both_ways(void **state) {
     (void)state;
+    if (is_emulated())
+        skip();
     need("/usr/bin/javac");
     need(HEADERS_DIR "/cuda-11.8");
     const char *output =

@@ -28,6 +28,19 @@ target_link_libraries(cuda10 PRIVATE "-L${CUDASHIM_PRIVATE_DIR}/drop-in" -l:libc
 target_link_options(cuda10 PRIVATE "LINKER:-rpath-link,${CUDASHIM_LIB_DIR},--disable-new-dtags")
 set_target_properties(cuda10 PROPERTIES BUILD_RPATH "$ORIGIN/rpath")
 
+add_library(slots MODULE slots.c slots.S "${PROJECT_SOURCE_DIR}/stubs/${CMAKE_SYSTEM_PROCESSOR}/resolver.S")
+set_target_properties(slots PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROGRAMS_DIR}")
+target_include_directories(slots PRIVATE "${PROJECT_SOURCE_DIR}/shim" "${PROJECT_SOURCE_DIR}/stubs")
+target_compile_options(slots PRIVATE -fno-sanitize=all -fno-stack-protector)
+target_link_options(slots PRIVATE -fno-sanitize=all -nostdlib "LINKER:-Bsymbolic-functions")
+add_dependencies(client slots)
+
+# The tests' shell lines say cc, and this directory comes first on their PATH.
+if(CMAKE_CROSSCOMPILING)
+  file(MAKE_DIRECTORY "${PROGRAMS_DIR}")
+  file(CREATE_LINK "${CMAKE_C_COMPILER}" "${PROGRAMS_DIR}/cc" SYMBOLIC)
+endif()
+
 if(NVCC AND NOT CUDASHIM_SANITIZE)
   add_nvcc_program(kernels kernels.cu ${CUDASHIM_NVCC_FLAGS})
   add_nvcc_program(kernels_rdc kernels.cu -rdc=true ${CUDASHIM_NVCC_FLAGS})

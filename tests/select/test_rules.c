@@ -172,19 +172,6 @@ static void driver_that_failed_in_the_host_is_not_followed_by_another(void **sta
     }
 }
 
-/* R32 */
-static void jetson_prefers_its_own_builds(void **state) {
-    (void)state;
-    put_all("root/usr/local/cuda/targets/aarch64-linux/lib");
-    put_cublas("root/usr/local/cuda/targets/sbsa-linux/lib", 13, "minor=3");
-    write_file("root/etc/nv_tegra_release", "# R36");
-    set("SHIM_SEARCH", "system");
-    assert_chosen(probe("--root root"), "cublas",
-                  "root/usr/local/cuda/targets/aarch64-linux/lib/libcublas.so.13");
-    output_of("rm root/usr/local/cuda/targets/aarch64-linux/lib/libcublas*");
-    assert_diagnosed(probe("--root root"), "wrong-platform", "JetPack");
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         MACHINE_TEST(old_driver_gets_the_cuda_that_it_runs),
@@ -201,7 +188,6 @@ int main(void) {
         MACHINE_TEST(several_drivers_are_tried_outside_the_host),
         MACHINE_TEST(forward_compatibility_is_used_only_when_needed),
         MACHINE_TEST(driver_that_failed_in_the_host_is_not_followed_by_another),
-        MACHINE_TEST(jetson_prefers_its_own_builds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

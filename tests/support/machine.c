@@ -41,7 +41,13 @@ int machine_begin(void **state) {
     set("SHIM_SEARCH", "override");
     set("SHIM_CUDA_PATH", "cuda");
     set("ASAN_OPTIONS", "detect_leaks=0"); /* The fakes and the programs leave memory to exit. */
+    set("QEMU_LD_PREFIX", getenv("QEMU_LD_PREFIX"));
+    set("QEMU_CPU", getenv("QEMU_CPU"));
     return 0;
+}
+
+bool is_emulated(void) {
+    return getenv("QEMU_LD_PREFIX");
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *where) {

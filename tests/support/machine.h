@@ -12,6 +12,9 @@ int machine_begin(void **state);
 int machine_end(void **state);
 #define MACHINE_TEST(function) cmocka_unit_test_setup_teardown(function, machine_begin, machine_end)
 
+/* Under tools/cross/qemu, where the system's programs (sh, Python, Java) are for another processor. */
+bool is_emulated(void);
+
 const char *format(const char *pattern, ...) PRINTF_LIKE(1);
 const char *absolute(const char *path);
 const char *read_file(const char *path, size_t *size);              /* "" if it is absent */
