@@ -16,7 +16,7 @@ static void zip(const char *archive, const char *members) {
 
 static void healthy_program_loads(void **state) {
     (void)state;
-    json_t *answer = check("/bin/sh", 0);
+    json_t *answer = check(PROGRAMS_DIR "/by_name", 0);
     assert_string_equal(text_at(answer, "files.0.loads"), "true");
     assert_string_equal(text_at(answer, "diagnostics"), "[]");
     assert_contains(text_at(answer, "files.0.needs"), "libc.so.6");

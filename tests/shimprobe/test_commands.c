@@ -121,6 +121,8 @@ static void run_goes_straight_to_an_exact_match(void **state) {
 static void run_brings_a_librarys_own_parts(void **state) {
     (void)state;
     need_plain_build();
+    if (is_emulated())
+        skip(); /* This Python would load this machine's own libraries. */
     put_all("cuda");
     put_cudnn("other", 9, "version=91002");
     put_as("lt-lacking-a-symbol", "other/libcublasLt.so.13", "");

@@ -1,7 +1,7 @@
 """Leaves the generations in an archive's index by their markers alone: index_markers.py ARCHIVE.
 
-Every such member defines the same CUDA names. With --as-needed and LTO, GNU ld would take the first member for
-those names instead of the shared library, and the program would silently get CUDA 10.0's ABI.
+Every such member defines the same CUDA names. With --as-needed and LTO, GNU ld would take the first member
+for those names instead of the shared library, and the program would silently get CUDA 10.0's ABI.
 """
 
 import re

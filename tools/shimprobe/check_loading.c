@@ -143,6 +143,8 @@ static void check_symbols(struct check *check, const struct object *object, cons
 void check_shared_objects(struct check *check) {
     check->is_system_unseen = image_native_format() != FORMAT_ELF;
     struct loader_search loader = {.arena = check->arena, .root = check->options->root};
+    loader.program =
+        check->objects.count ? ((const struct object *)check->objects.items[0])->file.path : NULL;
     for (size_t i = 0; i < check->objects.count && i < MOST_OBJECTS; i++)
         find_libraries(check, &loader, check->objects.items[i]);
     if (is_too_large(check))

@@ -110,7 +110,7 @@ static void add_machine(struct arena *arena, json_t *subjects, const json_t *rep
     const json_t *gpus = json_object_get(report, "gpus"), *built_for = json_object_get(report, "built_for");
     size_t i;
     copy_fact(facts, "backend", json_object_get(report, "backend"));
-    json_object_set_new(facts, "GPU count", json_sprintf("%zu", json_array_size(gpus)));
+    json_object_set_new(facts, "GPU count", json_string(arena_format(arena, "%zu", json_array_size(gpus))));
     copy_fact(facts, "kernel driver", json_object_get(report, "kernel_driver"));
     copy_fact(facts, "CUDA asked for", json_object_get(built_for, "cuda"));
     copy_fact(facts, "cuDNN asked for", json_object_get(built_for, "cudnn"));

@@ -95,7 +95,8 @@ static void add_file(void *context, const char *name, struct input input) {
         size_t size = input.size - offset < sizeof block ? input.size - offset : sizeof block;
         checksum = input_read(&input, offset, block, size) ? crc32(checksum, block, size) : 0;
     }
-    json_object_set_new(facts, "size", json_sprintf("%llu", (unsigned long long)input.size));
+    json_object_set_new(facts, "size",
+                        json_string(arena_format(&scratch, "%llu", (unsigned long long)input.size)));
     json_object_set_new(facts, "checksum", json_sprintf("%08lx", checksum));
     add_image_facts(&scratch, facts, &input);
     json_object_set_new(taking->subjects,
