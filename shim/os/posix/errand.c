@@ -24,7 +24,7 @@ enum { GLANCES_PER_SECOND = 100, LAST_WORDS = 300 };
 
 struct errand {
     size_t size;
-    pid_t host;
+    pid_t host, group;
     bool waits;
     atomic_bool is_accepted, is_unwanted, is_complete;
     _Atomic enum errand_state state;
@@ -86,6 +86,7 @@ int os_errand_start(struct arena *arena, const char *const *arguments, const cha
         new->host = getpid();
         new->waits = waits;
         error = spawn(arena, arguments, memory, &child);
+        new->group = error ? 0 : child;
     }
     if (memory >= 0)
         close(memory);
@@ -111,8 +112,12 @@ const char *os_errand_answer(const struct errand *errand) {
 }
 
 void os_errand_close(struct errand *errand) {
-    if (errand->host == getpid())
+    if (errand->host == getpid()) {
         errand->is_unwanted = true;
+        /* The first process of a container adopts every orphan, and so has the supervisor for a child. */
+        while (errand->group && (waitpid(-errand->group, NULL, 0) > 0 || errno == EINTR)) {
+        }
+    }
     munmap(errand, errand->size);
 }
 
@@ -155,7 +160,8 @@ bool os_errand_serve(const char *(*work)(const char *question, void *context), v
     struct stat status;
     bool is_asked = fstat(STDIN_FILENO, &status) == 0 && (size_t)status.st_size > sizeof(struct errand);
     struct errand *errand = is_asked ? map(STDIN_FILENO, status.st_size) : NULL;
-    if (!errand || errand->size != (size_t)status.st_size)
+    if (!errand || errand->size != (size_t)status.st_size ||
+        errand->size != sizeof *errand + strnlen(errand->question, errand->size - sizeof *errand) + 1)
         return false;
     syscall(SYS_close_range, 3, ~0U, 0); /* what the host left open */
     prctl(PR_SET_DUMPABLE, 0);           /* A crash here is an answer, not a core file. */

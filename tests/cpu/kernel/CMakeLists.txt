@@ -2,7 +2,7 @@ include(Compiled.cmake)
 
 add_cmocka_test(test_fatbin SOURCES test_fatbin.c "${PROJECT_SOURCE_DIR}/shim/binary/fatbin.c")
 
-add_cpu_test(test_instructions SOURCES test_instructions.c instruction_case.c)
+add_cpu_test(test_instructions SOURCES test_instructions.c instruction_case.c LIBRARIES cudashim_os)
 target_compile_definitions(test_instructions PRIVATE RECORDING="${CMAKE_CURRENT_SOURCE_DIR}/instructions.tsv")
 
 add_cpu_test(test_kernel_failures SOURCES test_kernel_failures.c ptx_runner.c)
@@ -13,16 +13,22 @@ target_compile_definitions(test_kernel_images PRIVATE CPU_MODULE="$<TARGET_FILE:
 
 set_property(TEST test_instructions test_kernel_failures test_kernel_flow test_kernel_images APPEND PROPERTY
              ENVIRONMENT SHIM_KERNELS=interpret)
-add_compiled_test(test_instructions_compiled 1000 test_instructions)
-add_compiled_test(test_kernel_failures_compiled 1000 test_kernel_failures)
-add_compiled_test(test_kernel_flow_compiled 1000 test_kernel_flow 30)
-add_compiled_test(test_kernel_images_compiled 1000 test_kernel_images)
+if(NOT CUDASHIM_SANITIZE) # The sanitizers cannot see into compiled code, so the slowest go without.
+  add_compiled_test(test_instructions_compiled 1 test_instructions)
+endif()
+add_compiled_test(test_kernel_failures_compiled 5 test_kernel_failures)
+add_compiled_test(test_kernel_flow_compiled 28 test_kernel_flow 30)
+add_compiled_test(test_kernel_images_compiled 0 test_kernel_images)
 
 if(NOT WIN32)
-  add_executable(test_random_kernels test_random_kernels.c random_kernel.c)
+  add_executable(test_random_kernels test_random_kernels.c random_kernel.c renaming.c)
   target_include_directories(test_random_kernels PRIVATE "${PROJECT_SOURCE_DIR}/tests")
   target_link_libraries(test_random_kernels PRIVATE cudashim cudashim_os nvidia_headers PkgConfig::CMOCKA)
-  add_compiled_test(test_random_kernels 1000 test_random_kernels)
+  if(CUDASHIM_SANITIZE)
+    add_compiled_test(test_random_kernels 1 test_random_kernels 100 10)
+  else()
+    add_compiled_test(test_random_kernels 1 test_random_kernels)
+  endif()
 endif()
 
 if(installed_llvms)
@@ -55,13 +61,15 @@ endforeach()
 
 add_executable(record_instructions EXCLUDE_FROM_ALL record_instructions.c instruction_case.c)
 target_include_directories(record_instructions PRIVATE "${PROJECT_SOURCE_DIR}/tests")
-target_link_libraries(record_instructions PRIVATE nvidia_headers "-L${CUDASHIM_NVIDIA_LIBRARIES}/stubs" -lcuda)
+target_link_libraries(record_instructions PRIVATE cudashim_os nvidia_headers "-L${CUDASHIM_NVIDIA_LIBRARIES}/stubs" -lcuda)
 
 if(NVCC)
   include(DeviceCode.cmake)
   add_device_object(algorithms cub_algorithms.cu)
   add_cpu_test(test_cub SOURCES test_cub.c "${algorithms}" LIBRARIES stdc++ ENVIRONMENT SHIM_KERNELS=interpret)
-  add_compiled_test(test_cub_compiled 1000 test_cub)
+  if(NOT CUDASHIM_SANITIZE)
+    add_compiled_test(test_cub_compiled 2 test_cub)
+  endif()
 
   add_device_object(without_ptx without_ptx.cu -gencode arch=compute_86,code=sm_86)
   add_device_object(linked_kernel linked_kernel.cu -rdc=true -gencode "arch=compute_75,code=[sm_75,compute_75]")

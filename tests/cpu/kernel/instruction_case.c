@@ -1,7 +1,8 @@
 #include "cpu/kernel/instruction_case.h"
 
+#include "base/text.h"
+
 #include <cuda.h>
-#include <stdio.h>
 #include <string.h>
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -148,29 +149,44 @@ bool case_read(char *line, struct instruction_case *test) {
     return test->result != NULL;
 }
 
-static void write_kernel(FILE *out, const struct instruction_case *test) {
-    fputs(".version 8.5\n.target sm_90\n.address_size 64\n"
-          ".visible .entry test(.param .u64 arguments, .param .u64 results) {\n"
-          ".reg .pred p, q; .reg .b32 t, u, s; .reg .b64 w, m, result; .shared .align 16 .b8 slots[512];\n"
-          "mov.u32 t, %tid.x; mov.u32 s, slots; mad.lo.u32 s, t, 16, s;\n"
-          "mov.u32 u, %ctaid.x; mad.lo.u32 t, u, 32, t;\n"
-          "ld.param.u64 m, [arguments]; mad.wide.u32 m, t, 32, m;\n"
-          "ld.param.u64 result, [results]; mad.wide.u32 result, t, 8, result;\n",
-          out);
+static void write_case(struct text *out, const struct instruction_case *test) {
     for (size_t i = 0; i < test->input_count; i++) {
         int bits = test->inputs[i]->bits;
         char name = "abce"[i];
         if (bits == 1)
-            fprintf(out, ".reg .pred %c; ld.u32 t, [m+%zu]; setp.ne.u32 %c, t, 0;\n", name, 8 * i, name);
+            text_format(out, ".reg .pred %c; ld.u32 t, [m+%zu]; setp.ne.u32 %c, t, 0;\n", name, 8 * i, name);
         else
-            fprintf(out, ".reg .b%d %c; ld.b%d %c, [m+%zu];\n", bits, name, bits, name, 8 * i);
+            text_format(out, ".reg .b%d %c; ld.b%d %c, [m+%zu];\n", bits, name, bits, name, 8 * i);
     }
     int bits = test->result->bits;
     if (bits == 1)
-        fprintf(out, ".reg .pred d;\n%s;\nselp.u32 t, 1, 0, d; st.u32 [result], t;\n", test->ptx);
+        text_format(out, ".reg .pred d;\n%s;\nselp.u32 t, 1, 0, d; st.u32 [result], t;\n", test->ptx);
     else
-        fprintf(out, ".reg .b%d d;\n%s;\nst.b%d [result], d;\n", bits, test->ptx, bits);
-    fputs("ret;\n}\n", out);
+        text_format(out, ".reg .b%d d;\n%s;\nst.b%d [result], d;\n", bits, test->ptx, bits);
+}
+
+/* The grid has a row of blocks for each case, which gets a copy of its struct. */
+static void write_kernel(struct text *out, const struct instruction_case *tests, size_t count) {
+    text_format(
+        out,
+        ".version 8.5\n.target sm_90\n.address_size 64\n.visible .entry test(.param .u64 cases) {\n"
+        ".reg .pred p, q, skips; .reg .b32 t, u, s, row, column; .reg .b64 w, m, result; .shared .align 16 "
+        ".b8 slots[512];\n"
+        "mov.u32 t, %%tid.x; mov.u32 s, slots; mad.lo.u32 s, t, 16, s;\n"
+        "mov.u32 column, %%ctaid.x; mad.lo.u32 t, column, 32, t; mov.u32 row, %%ctaid.y;\n"
+        "ld.param.u64 w, [cases]; mad.wide.u32 w, row, %zu, w; mad.wide.u32 m, t, 32, w; add.u64 m, m, %zu;\n"
+        "mad.wide.u32 result, t, 8, w; add.u64 result, result, %zu;\n",
+        sizeof *tests, offsetof(struct instruction_case, arguments),
+        offsetof(struct instruction_case, results));
+    for (size_t i = 0; i < count; i++) {
+        text_format(out,
+                    "setp.ne.u32 skips, row, %zu; @skips bra after%zu; setp.ge.u32 skips, column, %zu; "
+                    "@skips ret; {\n",
+                    i, i, tests[i].points / BLOCK);
+        write_case(out, &tests[i]);
+        text_format(out, "ret; }\nafter%zu:\n", i);
+    }
+    text_add(out, "ret;\n}\n");
 }
 
 static uint64_t without_nan_payloads(const struct value_type *type, uint64_t value) {
@@ -182,35 +198,33 @@ static uint64_t without_nan_payloads(const struct value_type *type, uint64_t val
     return value;
 }
 
-static CUresult launch(CUmodule module, struct instruction_case *test) {
-    static CUdeviceptr arguments, results;
+static CUresult launch(CUmodule module, struct instruction_case *tests, size_t count) {
+    static CUdeviceptr cases;
     CUfunction kernel;
-    CUresult status = CUDA_SUCCESS;
-    if (!arguments && !(status = cuMemAlloc(&arguments, sizeof test->arguments + sizeof test->results)))
-        results = arguments + sizeof test->arguments;
+    CUresult status = cases ? CUDA_SUCCESS : cuMemAlloc(&cases, CASE_MAX_BATCH * sizeof *tests);
     if (status || (status = cuModuleGetFunction(&kernel, module, "test")) ||
-        (status = cuMemcpyHtoD(arguments, test->arguments, test->points * sizeof test->arguments[0])) ||
-        (status = cuLaunchKernel(kernel, test->points / BLOCK, 1, 1, BLOCK, 1, 1, 0, NULL,
-                                 (void *[]){&arguments, &results}, NULL)))
+        (status = cuMemcpyHtoD(cases, tests, count * sizeof *tests)) ||
+        (status = cuLaunchKernel(kernel, CASE_MAX_POINTS / BLOCK, count, 1, BLOCK, 1, 1, 0, NULL,
+                                 (void *[]){&cases}, NULL)))
         return status;
-    return cuMemcpyDtoH(test->results, results, test->points * sizeof test->results[0]);
+    return cuMemcpyDtoH(tests, cases, count * sizeof *tests);
 }
 
-int case_run(struct instruction_case *test) {
-    char ptx[2048] = "";
-    FILE *out = fmemopen(ptx, sizeof ptx - 1, "w");
-    if (!out)
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    write_kernel(out, test);
-    fclose(out);
+int case_run(struct instruction_case *tests, size_t count) {
+    struct text ptx = {0};
     CUmodule module;
-    CUresult status = cuModuleLoadData(&module, ptx);
+    for (size_t i = 0; i < count; i++)
+        memset(tests[i].results, 0xa5, sizeof tests[i].results);
+    write_kernel(&ptx, tests, count);
+    CUresult status = ptx.failed ? CUDA_ERROR_OUT_OF_MEMORY : cuModuleLoadData(&module, text_string(&ptx));
+    text_free(&ptx);
     if (status)
         return status;
-    status = launch(module, test);
+    status = launch(module, tests, count);
     cuModuleUnload(module);
-    for (size_t point = 0; point < test->points; point++)
-        test->results[point] = without_nan_payloads(test->result, test->results[point]);
+    for (struct instruction_case *test = tests; test < tests + count; test++)
+        for (size_t point = 0; point < test->points; point++)
+            test->results[point] = without_nan_payloads(test->result, test->results[point]);
     return status;
 }
 

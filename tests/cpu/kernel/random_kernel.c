@@ -11,6 +11,10 @@
  * never become integers, since their bits may differ. */
 #include "cpu/kernel/random_kernel.h"
 
+#include "cpu/kernel/renaming.h"
+
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 #define PATTERNS(name, ...) static const char *const name[] = {__VA_ARGS__, NULL}
@@ -37,6 +41,16 @@ PATTERNS(arithmetic, "mov.u32 $r, $i;", "mov.u32 $r, $u;", "add.u32 $r, $i, $i;"
          "cvt.rzi.s32.f32 $r, $f;", "setp.$c.f32 $p, $f, $f;", "selp.f32 $f, $f, $f, $p;",
          "cvt.f64.f32 $d, $f;", "fma.rn.f64 $d, $d, $d, $d;", "cvt.rn.f32.f64 $f, $d;",
          "mad.lo.u32 h, h, 31, $r;", "mad.lo.u32 h, h, 31, $r;", "mad.lo.u32 h, h, 31, $r;");
+
+/* What turns numbers that rise with the thread into others that nearly always do. */
+PATTERNS(regular_arithmetic, "add.u32 $r, id, $k;", "add.u32 $r, t, $u;", "mad.lo.u32 $r, tx, $k, $u;",
+         "add.u32 $r, $r, $u;", "sub.u32 $r, $k, $r;", "shl.b32 $r, $r, $s;", "and.b32 $r, $r, $k;",
+         "or.b32 $r, $r, $k;", "shr.u32 $r, $r, $s;", "shr.s32 $r, $r, 5;", "div.s32 $r, $r, $u;",
+         "div.u32 $r, $r, 48;", "rem.u32 $r, $r, $u;", "rem.s32 $r, $r, 96;", "min.s32 $r, $r, $u;",
+         "max.u32 $r, $r, $k;", "mul.hi.u32 $r, $r, 0xaaaaaaab;", "setp.$c.s32 $p, $r, $u;",
+         "setp.$c.u32 $p, $r, $k;", "selp.b32 $r, $r, $r, $p;", "add.u32 $r, turn, $r;",
+         "mul.wide.s32 a, $r, 12; shr.u64 a, a, 30; cvt.u32.u64 $r, a;",
+         "cvt.u64.u32 a, $r; add.s64 a, a, $w; mov.b64 {x, $r}, a;");
 
 PATTERNS(uniform_arithmetic, "add.u32 $u, $u, $k;", "mad.lo.u32 $u, $u, $k, $u;", "shr.u32 $u, $u, $s;",
          "xor.b32 $u, $u, number;", "and.b32 x, $u, 4095; $A ld.global.u32 $u, [a];");
@@ -123,16 +137,16 @@ PATTERNS(
     "add.s32 x, t, 0x7ffffff0; mad.wide.s32 a, x, 4, in; sub.s64 a, a, 0x1ffffffc0; ld.global.u32 $r, [a];",
     "$g @q trap;");
 
-static const char start[] =
+static const char declarations[] =
     ".version 8.0\n.target sm_80\n.address_size 64\n"
     ".func (.param .b32 y) stir(.param .b32 x) { .reg .b32 a, b; .reg .pred p; ld.param.b32 a, [x];\n"
     "shr.u32 b, a, 7; add.u32 a, a, b; and.b32 b, a, 3; setp.eq.u32 p, b, 1; @p add.u32 a, a, 1; "
     "st.param.b32 [y], a; }\n"
-    ".entry k(.param .u64 input, .param .u64 output, .param .u32 given) {\n"
-    ".reg .pred q, p<3>; .reg .b32 r<8>, u<3>, t, id, tx, ty, lane, warp, threads, all, number, mine, turn, "
-    "h, l, x, y;\n"
-    ".reg .b64 w<3>, in, out, row, column, a; .reg .f32 f<3>; .reg .f64 d<2>;\n"
-    ".shared .align 4 .b32 board[1024], tally[8]; .local .align 16 .b32 own[4];\n"
+    ".entry k(.param .u64 input, .param .u64 output, .param .u32 given) {\n" RENAMED_REGISTERS
+    ".reg .b32 id, ty, lane, warp, all, number, mine; .reg .b64 in, out;\n"
+    ".shared .align 4 .b32 board[1024], tally[8]; .local .align 16 .b32 own[4];\n";
+
+static const char start[] =
     "ld.param.u64 in, [input]; ld.param.u64 out, [output]; ld.param.u32 number, [given];\n"
     "mov.u32 tx, %tid.x; mov.u32 ty, %tid.y; mov.u32 x, %tid.z; mov.u32 y, %ntid.y; mov.u32 l, %ntid.x;\n"
     "mad.lo.u32 t, x, y, ty; mad.lo.u32 t, t, l, tx; mul.lo.u32 threads, l, y; mov.u32 x, %ntid.z;\n"
@@ -155,7 +169,8 @@ PATTERNS(outputs, "r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "u0", "u1", "u
 enum company { ALONE, WITH_WARP, WITH_BLOCK };
 
 struct writer {
-    struct text *out;
+    struct renaming renaming;
+    struct text chosen;
     uint64_t random;
     unsigned labels, statements_left, wild_left;
     bool has_warps, has_barriers, has_calls, has_exits;
@@ -165,13 +180,11 @@ static uint32_t below(struct writer *writer, uint32_t bound) {
     return next_random(&writer->random, bound);
 }
 
-static void expand(struct writer *writer, const char *pattern);
-
-static void expand_any(struct writer *writer, const char *const *patterns) {
+static const char *any(struct writer *writer, const char *const *patterns) {
     uint32_t count = 0;
     while (patterns[count])
         count++;
-    expand(writer, patterns[below(writer, count)]);
+    return patterns[below(writer, count)];
 }
 
 static void expand(struct writer *writer, const char *pattern) {
@@ -180,23 +193,42 @@ static void expand(struct writer *writer, const char *pattern) {
                                                   shared_indices, guards,    addresses};
     for (; *pattern; pattern++)
         if (*pattern != '$')
-            text_add_bytes(writer->out, pattern, 1);
+            text_add_bytes(&writer->chosen, pattern, 1);
         else if (strchr(families, *++pattern))
-            expand_any(writer, patterns[strchr(families, *pattern) - families]);
+            expand(writer, any(writer, patterns[strchr(families, *pattern) - families]));
         else if (strchr(registers, *pattern))
-            text_format(writer->out, "%c%u", *pattern,
+            text_format(&writer->chosen, "%c%u", *pattern,
                         below(writer, *pattern == 'r'   ? 8
                                       : *pattern == 'd' ? 2
                                                         : 3));
         else
-            text_format(writer->out, "%u", below(writer, *pattern == 's' ? 8 : SLOTS - 1));
+            text_format(&writer->chosen, "%u", below(writer, *pattern == 's' ? 8 : SLOTS - 1));
+}
+
+PRINTF_LIKE(2) static void put(struct writer *writer, const char *format, ...) {
+    char pattern[2000];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(pattern, sizeof pattern, format, arguments);
+    va_end(arguments);
+    expand(writer, pattern);
+    write_renamed(&writer->renaming, text_string(&writer->chosen));
+    text_free(&writer->chosen);
+}
+
+/* Chooses the variables whose changes outlast a choice or a loop. */
+static struct names pin_some(struct writer *writer, uint32_t one_in) {
+    for (int variable = 0; variable < LASTING_VARIABLES; variable++)
+        if (variable == LASTING_VARIABLES - 1 || !below(writer, one_in))
+            pin_variable(&writer->renaming, variable);
+    return writer->renaming.names;
 }
 
 /* Leaves in x a number that the company shares, and gives that company. */
 static enum company write_condition(struct writer *writer, enum company company) {
     static const char *const sources[] = {"add.u32 x, $r, $i;", "add.u32 x, warp, $u;", "shr.u32 x, $u, $s;"};
     enum company narrowed = below(writer, 3);
-    expand(writer, sources[narrowed]);
+    put(writer, "%s", sources[narrowed]);
     return narrowed < company ? narrowed : company;
 }
 
@@ -204,30 +236,52 @@ static void write_statements(struct writer *writer, enum company company, unsign
 
 static void write_choice(struct writer *writer, enum company company, unsigned depth, unsigned escape) {
     unsigned label = ++writer->labels;
+    struct names names = pin_some(writer, 3);
     company = write_condition(writer, company);
-    expand(writer, company || below(writer, 2) ? "and.b32 x, x, 3; setp.$c.u32 q, x, 1;" : "$g");
-    text_format(writer->out, " @q bra else%u;\n", label);
+    put(writer, "%s @q bra else%u;\n",
+        company || below(writer, 2) ? "and.b32 x, x, 3; setp.$c.u32 q, x, 1;" : "$g", label);
     write_statements(writer, company, depth + 1, escape);
-    text_format(writer->out, "bra end%u;\nelse%u:\n", label, label);
+    put(writer, "bra end%u;\nelse%u:\n", label, label);
+    writer->renaming.names = names;
     if (below(writer, 2))
         write_statements(writer, company, depth + 1, escape);
-    text_format(writer->out, "end%u:\n", label);
+    put(writer, "end%u:\n", label);
+    writer->renaming.names = names;
 }
 
 /* Only a loop that threads go round alone may be left from within, and then also for the end of an outer one.
  */
 static void write_loop(struct writer *writer, enum company company, unsigned depth, unsigned escape) {
+    static const char *const counts[] = {"mov.u32 i%u, 0; and.b32 x, x, 3;",
+                                         "mov.u32 i%u, t; and.b32 x, x, 127;"};
     unsigned label = ++writer->labels;
+    struct names names = pin_some(writer, 3);
     company = write_condition(writer, company);
-    text_format(writer->out, "{ .reg .b32 i%u, n%u; and.b32 n%u, x, 3; mov.u32 i%u, 0;\n", label, label,
-                label, label);
-    if (below(writer, 2))
-        text_format(writer->out, "setp.eq.u32 q, n%u, 0; @q bra end%u;\n", label, label);
-    text_format(writer->out, "loop%u: mov.u32 turn, i%u;\n", label, label);
+    bool strides = !below(writer, 3);
+    company = strides ? ALONE : company;
+    put(writer, "{ .reg .b32 i%u, n%u;\n", label, label);
+    put(writer, counts[strides], label);
+    put(writer, "mov.u32 n%u, x;\n", label);
+    if (strides || below(writer, 2))
+        put(writer, "setp.ge.u32 q, i%u, n%u; @q bra end%u;\n", label, label, label);
+    put(writer, "loop%u:\n", label);
+    put(writer, "mov.u32 turn, i%u;\n", label);
     write_statements(writer, company, depth + 1, company ? 0 : escape && below(writer, 2) ? escape : label);
-    text_format(writer->out, "next%u: add.u32 i%u, i%u, 1; setp.lt.u32 q, i%u, n%u; @q bra loop%u;\n", label,
-                label, label, label, label, label);
-    text_format(writer->out, "end%u: mad.lo.u32 h, h, 5, i%u; }\n", label, label);
+    put(writer, "next%u:\n", label);
+    put(writer, "add.u32 i%u, i%u, %d; setp.lt.u32 q, i%u, n%u; @q bra loop%u;\nend%u:\n", label, label,
+        strides ? 32 : 1, label, label, label, label);
+    put(writer, "mad.lo.u32 h, h, 5, i%u; }\n", label);
+    writer->renaming.names = names;
+}
+
+static const char *const *choose_family(const struct writer *writer, uint32_t kind, enum company company) {
+    return kind >= 30 && kind < 32 && writer->has_calls                               ? calls
+           : kind >= 32 && kind < 42 && writer->has_warps && company >= WITH_WARP     ? in_warps
+           : kind >= 42 && kind < 50 && writer->has_barriers && company == WITH_BLOCK ? in_blocks
+           : kind >= 50 && kind < 54 && company == WITH_BLOCK                         ? uniform_arithmetic
+           : kind >= 54 && kind < 66                                                  ? regular_arithmetic
+           : kind >= 76                                                               ? accesses
+                                                                                      : arithmetic;
 }
 
 static void write_statement(struct writer *writer, enum company company, unsigned depth, unsigned escape) {
@@ -237,41 +291,39 @@ static void write_statement(struct writer *writer, enum company company, unsigne
     } else if (kind < 16 && depth < 3) {
         write_loop(writer, company, depth, escape);
     } else if (kind < 22 && escape) {
-        expand(writer, "$g");
-        text_format(writer->out, " @q bra %s%u;", below(writer, 2) ? "end" : "next", escape);
+        put(writer, "$g @q bra %s%u;\n", below(writer, 2) ? "end" : "next", escape);
     } else if (kind >= 22 && kind < 24 && writer->has_exits && depth) {
-        expand(writer, "$g @q st.global.u32 [row+124], h; @q ret;");
+        put(writer, "$g @q st.global.u32 [row+124], h; @q ret;\n");
     } else if (kind >= 24 && kind < 30 && writer->wild_left) {
         writer->wild_left--;
-        expand_any(writer, wild_accesses);
+        put(writer, "%s\n", any(writer, wild_accesses));
     } else {
-        expand_any(writer, kind >= 30 && kind < 32 && writer->has_calls                           ? calls
-                           : kind >= 32 && kind < 42 && writer->has_warps && company >= WITH_WARP ? in_warps
-                           : kind >= 42 && kind < 50 && writer->has_barriers && company == WITH_BLOCK
-                               ? in_blocks
-                           : kind >= 50 && kind < 54 && company == WITH_BLOCK ? uniform_arithmetic
-                           : kind >= 76                                       ? accesses
-                                                                              : arithmetic);
+        put(writer, "%s\n", any(writer, choose_family(writer, kind, company)));
     }
-    text_add(writer->out, "\n");
 }
 
+/* Every new value of an r goes into the digest, since it may be seen nowhere else. */
 static void write_statements(struct writer *writer, enum company company, unsigned depth, unsigned escape) {
+    struct names before = writer->renaming.names;
     for (unsigned count = depth ? 1 + below(writer, 6) : ~0U; count && writer->statements_left; count--) {
         writer->statements_left--;
         write_statement(writer, company, depth, escape);
+        for (int r = 0; r < 8; r++)
+            if (before.numbers[r] != writer->renaming.names.numbers[r])
+                put(writer, "mad.lo.u32 h, h, 31, r%d;\n", r);
+        before = writer->renaming.names;
     }
 }
 
 static void write_end(struct writer *writer) {
     for (int i = 0; outputs[i]; i++)
-        text_format(writer->out, "mad.lo.u32 h, h, 33, %s;\n", outputs[i]);
+        put(writer, "mad.lo.u32 h, h, 33, %s;\n", outputs[i]);
     for (int i = 0; i < 3; i++)
-        text_format(writer->out,
-                    "mov.b64 {x, y}, w%d; xor.b32 x, x, y; mad.lo.u32 h, h, 33, x; @p%d add.u32 h, h, 77;\n"
-                    "setp.nan.f32 q, f%d, f%d; selp.b32 x, 1, f%d, q; mad.lo.u32 h, h, 33, x;\n",
-                    i, i, i, i, i);
-    expand(writer, "mad.wide.u32 a, all, 31, column; st.global.u32 [a], h; }\n");
+        put(writer,
+            "mov.b64 {x, y}, w%d; xor.b32 x, x, y; mad.lo.u32 h, h, 33, x; @p%d add.u32 h, h, 77;\n"
+            "setp.nan.f32 q, f%d, f%d; selp.b32 x, 1, f%d, q; mad.lo.u32 h, h, 33, x;\n",
+            i, i, i, i, i);
+    put(writer, "mad.wide.u32 a, all, 31, column; st.global.u32 [a], h; }\n");
 }
 
 struct random_kernel make_random_kernel(uint64_t seed) {
@@ -279,7 +331,7 @@ struct random_kernel make_random_kernel(uint64_t seed) {
         {32, 1, 1}, {64, 1, 1}, {128, 1, 1},  {256, 1, 1}, {16, 16, 1}, {8, 4, 2},  {32, 3, 1}, {4, 24, 1},
         {48, 2, 1}, {1, 32, 1}, {1024, 1, 1}, {64, 2, 2},  {1, 1, 1},   {70, 1, 1}, {33, 3, 1}, {5, 7, 3}};
     struct random_kernel kernel = {0};
-    struct writer writer = {.out = &kernel.ptx, .random = (seed + 1) * 0x9E3779B97F4A7C15};
+    struct writer writer = {.renaming.out = &kernel.ptx, .random = (seed + 1) * 0x9E3779B97F4A7C15};
     memcpy(kernel.shape, shapes[below(&writer, COUNT_OF(shapes))], sizeof kernel.shape);
     unsigned threads = kernel.shape[0] * kernel.shape[1] * kernel.shape[2];
     kernel.grid[1] = 1 + below(&writer, 2);
@@ -292,9 +344,12 @@ struct random_kernel make_random_kernel(uint64_t seed) {
     writer.has_warps = threads % 32 == 0 && !writer.has_exits && below(&writer, 4);
     writer.has_barriers = below(&writer, 3);
     writer.has_calls = !below(&writer, 8);
-    expand(&writer, start);
+    text_add(&kernel.ptx, declarations);
+    put(&writer, "%s", start);
+    if (!below(&writer, 8))
+        pin_some(&writer, 1);
     if (writer.has_barriers)
-        expand(&writer, "setp.eq.u32 q, t, 0; @q st.shared.u32 [tally+12], 0; bar.sync 0;\n");
+        put(&writer, "setp.eq.u32 q, t, 0; @q st.shared.u32 [tally+12], 0; bar.sync 0;\n");
     write_statements(&writer, WITH_BLOCK, 0, 0);
     write_end(&writer);
     return kernel;

@@ -21,7 +21,7 @@ int main(int argc, char **argv) {
     static struct instruction_case test;
     int failures = 0;
     for (char line[512]; fgets(line, sizeof line, stdin);) {
-        int status = case_read(line, &test) ? case_run(&test) : -1;
+        int status = case_read(line, &test) ? case_run(&test, 1) : -1;
         if (status) {
             fprintf(stderr, "status %d: %s\n", status, test.ptx ? test.ptx : line);
             failures++;

@@ -1,11 +1,11 @@
 /* Holds each form of each instruction to what a GPU gave. The argument is a file from record_instructions. */
 #include "cpu/kernel/instruction_case.h"
+#include "os/files.h"
 #include "support/unit.h"
 
 #include <cuda.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,28 +53,38 @@ static bool agrees(const struct instruction_case *test) {
     return !wrong;
 }
 
+/* A form that the compiler leaves to the interpreter must not take others with it. */
+static size_t batch_at(const struct list *lines, size_t first) {
+    size_t count = 0;
+    while (count < CASE_MAX_BATCH && first + count < lines->count &&
+           !strstr(lines->items[first + count], "alloca"))
+        count++;
+    return count ? count : 1;
+}
+
 static void every_form_agrees_with_the_gpu(void **state) {
     (void)state;
     CUcontext context;
     assert_int_equal(cuInit(0), CUDA_SUCCESS);
     assert_int_equal(cuDevicePrimaryCtxRetain(&context, 0), CUDA_SUCCESS);
     assert_int_equal(cuCtxSetCurrent(context), CUDA_SUCCESS);
-    FILE *file = fopen(recording, "r");
-    assert_non_null(file);
-    static struct instruction_case test;
-    char *line = NULL;
-    size_t capacity = 0, forms = 0, wrong = 0;
-    for (; getline(&line, &capacity, file) > 0; forms++) {
-        assert_true(case_read(line, &test) && test.recorded);
-        int status = case_run(&test);
-        if (status || !agrees(&test)) {
-            print_error("differs (status %d): %s\n", status, test.ptx);
-            wrong++;
-        }
+    struct arena arena = {0};
+    struct list lines = split(&arena, os_read_file(&arena, recording, 64 << 20, NULL), "\r\n");
+    assert_true(lines.count > 0);
+    static struct instruction_case tests[CASE_MAX_BATCH];
+    size_t wrong = 0;
+    for (size_t first = 0, count = 0; first < lines.count; first += count) {
+        count = batch_at(&lines, first);
+        for (size_t i = 0; i < count; i++)
+            assert_true(case_read(lines.items[first + i], &tests[i]) && tests[i].recorded);
+        int status = case_run(tests, count);
+        for (size_t i = 0; i < count; i++)
+            if (status || !agrees(&tests[i])) {
+                print_error("differs (status %d): %s\n", status, tests[i].ptx);
+                wrong++;
+            }
     }
-    free(line);
-    fclose(file);
-    assert_true(forms > 0);
+    arena_free(&arena);
     assert_int_equal(wrong, 0);
 }
 

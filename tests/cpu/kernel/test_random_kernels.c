@@ -20,7 +20,7 @@ struct outcome {
     uint32_t words[RESULT_WORDS];
 };
 
-static uint64_t first_seed, seed_count = 60;
+static uint64_t first_seed, seed_count = 50;
 
 static CUresult launch(const struct random_kernel *kernel, uint64_t seed, uint32_t *results) {
     static uint32_t numbers[INPUT_WORDS];

@@ -58,7 +58,9 @@ const char *question_for(struct arena *arena, const struct program *program, con
     if (attempt(write_module, &writing, problem)) {
         struct text text = {0};
         add_makers(arena, &text);
-        text_format(&text, QUESTION_FEATURES "%s" QUESTION_PASSES "%s" QUESTION_ENTRY COMPILED_ENTRY "\n",
+        text_format(&text,
+                    QUESTION_FEATURES "%s" QUESTION_PASSES
+                                      "%s" QUESTION_ENTRY COMPILED_ENTRY QUESTION_INTERFACE,
                     writing.specialization.features, compiler_passes);
         text_add(&text, writing.module);
         question = arena_take(arena, &text);

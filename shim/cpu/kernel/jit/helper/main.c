@@ -43,6 +43,8 @@ static struct bytes make(const char *library, const char *question, enum product
 
 static const char *compile(const char *question, void *context) {
     char *const *arguments = context;
+    if (!strstr(question, QUESTION_INTERFACE))
+        fail(LLVM_UNUSABLE "%s is of another release of cudashim", arguments[0]);
     struct bytes image =
         link_image(make(arguments[1], question, PRODUCT_OBJECT), line_after(question, QUESTION_ENTRY));
     char *digits = arena_alloc(&arena, 2 * image.size + 1);
