@@ -54,9 +54,8 @@ add_subdirectory(fakes)
 if(WIN32)
   add_library(machine STATIC support/machine.c windows/system.c)
   add_subdirectory(windows)
-  add_core_tests(base)
 else()
-  add_library(machine STATIC support/machine.c)
+  add_library(machine STATIC support/machine.c support/posix.c)
   add_subdirectory(programs)
   add_dependencies(core_tests client host host_of_10_0 by_name cuda10)
   add_core_tests(base select discover bind shimprobe linking)
@@ -69,10 +68,6 @@ target_compile_definitions(machine PUBLIC BIN_DIR="${CUDASHIM_BIN_DIR}" LIB_DIR=
 
 string(REPLACE ";" " -I" current_headers "-I${NVIDIA_HEADER_DIRS}")
 target_compile_definitions(machine PUBLIC CMAKE="${CMAKE_COMMAND}" CURRENT_HEADERS="${current_headers}")
-
-if(NOT WIN32 AND EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/trampolines")
-  add_subdirectory(trampolines)
-endif()
 
 foreach(part conformance cpu/runtime cpu/blas cpu/dnn cpu/rand cpu/kernel)
   add_subdirectory(${part})

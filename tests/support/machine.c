@@ -1,43 +1,41 @@
 #include "support/machine.h"
 
+#include "binary/library_name.h"
 #include "fakes/fake.h"
 #include "os/files.h"
+#include "support/system.h"
 
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-static struct arena arena;
+struct arena test_arena;
 static struct list variables, documents;
-static char scratch[64];
+static const char *scratch;
 
 const char *format(const char *pattern, ...) {
-    char *text = NULL;
     va_list arguments;
     va_start(arguments, pattern);
-    assert_true(vasprintf(&text, pattern, arguments) >= 0);
+    size_t size = (size_t)vsnprintf(NULL, 0, pattern, arguments) + 1;
     va_end(arguments);
-    const char *copy = arena_copy(&arena, text);
-    free(text);
-    return copy;
+    char *text = arena_alloc(&test_arena, size);
+    assert_non_null(text);
+    va_start(arguments, pattern);
+    vsnprintf(text, size, pattern, arguments);
+    va_end(arguments);
+    return text;
 }
 
 void set(const char *name, const char *value) {
-    list_add(&arena, &variables, name);
-    list_add(&arena, &variables, value);
+    list_add(&test_arena, &variables, name);
+    list_add(&test_arena, &variables, value);
 }
 
 int machine_begin(void **state) {
     (void)state;
-    strcpy(scratch, "/tmp/cudashim-test-XXXXXX");
-    if (!mkdtemp(scratch) || chmod(scratch, 0755) != 0 || chdir(scratch) != 0)
+    if (scratch_begin() != 0)
         return -1;
-    set("PATH", BIN_DIR ":" PROGRAMS_DIR ":/usr/bin:/bin");
-    set("HOME", scratch);
+    scratch = os_real_path(&test_arena, "", ".");
     set("SHIM_SEARCH", "override");
     set("SHIM_CUDA_PATH", "cuda");
     set("ASAN_OPTIONS", "detect_leaks=0"); /* The fakes and the programs leave memory to exit. */
@@ -50,37 +48,23 @@ bool is_emulated(void) {
     return getenv("QEMU_LD_PREFIX");
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *where) {
-    (void)status, (void)kind, (void)where;
-    return remove(path);
-}
-
 int machine_end(void **state) {
     (void)state;
+    int status = scratch_end();
     for (size_t i = 0; i < documents.count; i++)
         json_decref(documents.items[i]);
-    arena_free(&arena);
+    arena_free(&test_arena);
     variables = documents = (struct list){0};
-    return chdir("/") || nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    return status;
 }
 
 const char *absolute(const char *path) {
-    return path_join(&arena, os_real_path(&arena, "", scratch), path);
+    return path_join(&test_arena, scratch, path);
 }
 
 const char *read_file(const char *path, size_t *size) {
-    const char *content = os_read_file(&arena, path, 4 << 20, size);
+    const char *content = os_read_file(&test_arena, path, 4 << 20, size);
     return content ? content : "";
-}
-
-void write_bytes(const char *path, const void *bytes, size_t size) {
-    for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
-        mkdir(arena_slice(&arena, path, slash - path), 0755);
-    unlink(path);
-    FILE *file = fopen(path, "w");
-    assert_non_null(file);
-    assert_int_equal(fwrite(bytes, 1, size, file), size);
-    assert_int_equal(fclose(file), 0);
 }
 
 void write_file(const char *path, const char *content) {
@@ -101,8 +85,8 @@ void put(const char *directory, const char *fake, const char *behaviour) {
 }
 
 void put_cublas(const char *directory, int major, const char *behaviour) {
-    put(directory, format("libcublas.so.%d", major), behaviour);
-    put(directory, format("libcublasLt.so.%d", major), behaviour);
+    put(directory, soname_of(&test_arena, "cublas", major), behaviour);
+    put(directory, soname_of(&test_arena, "cublasLt", major), behaviour);
 }
 
 void put_cudnn(const char *directory, int major, const char *behaviour) {
@@ -110,15 +94,16 @@ void put_cudnn(const char *directory, int major, const char *behaviour) {
                         : major == 9
                             ? "graph ops cnn adv heuristic engines_precompiled engines_runtime_compiled"
                             : "";
-    struct list parts = split(&arena, names, " ");
-    put(directory, format("libcudnn.so.%d", major), behaviour);
+    struct list parts = split(&test_arena, names, " ");
+    put(directory, soname_of(&test_arena, "cudnn", major), behaviour);
     for (size_t i = 0; i < parts.count; i++)
-        put(directory, format("libcudnn_%s.so.%d", (const char *)parts.items[i], major), behaviour);
+        put(directory, soname_of(&test_arena, format("cudnn_%s", (const char *)parts.items[i]), major),
+            behaviour);
 }
 
 void put_all(const char *directory) {
-    put(directory, "libcuda.so.1", "");
-    put(directory, "libcudart.so.13", "");
+    put(directory, native_soname(abi_libraries[LIBRARY_DRIVER].generations), "");
+    put(directory, soname_of(&test_arena, "cudart", 13), "");
     put_cublas(directory, 13, "");
     put_cudnn(directory, 9, "");
 }
@@ -126,20 +111,8 @@ void put_all(const char *directory) {
 static struct outcome run(const char *pattern, va_list arguments) {
     char line[8192];
     vsnprintf(line, sizeof line, pattern, arguments);
-    pid_t child = fork();
-    if (child == 0) {
-        clearenv();
-        for (size_t i = 0; i < variables.count; i += 2)
-            (void)(variables.items[i + 1] ? setenv(variables.items[i], variables.items[i + 1], 1)
-                                          : unsetenv(variables.items[i]));
-        if (freopen(".out", "w", stdout) && freopen(".err", "w", stderr) && freopen("/dev/null", "r", stdin))
-            execl("/bin/sh", "sh", "-c", line, NULL);
-        _exit(127);
-    }
-    int status = 0;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    return (struct outcome){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
-                            read_file(".out", NULL), read_file(".err", NULL)};
+    int status = run_line(line, &variables);
+    return (struct outcome){status, read_file(".out", NULL), read_file(".err", NULL)};
 }
 
 struct outcome shell(const char *pattern, ...) {
@@ -165,7 +138,7 @@ json_t *parse_json(const char *text) {
     json_t *document = json_loads(text, JSON_REJECT_DUPLICATES, &error);
     if (!document)
         fail_msg("not JSON (%s):\n%s", error.text, text);
-    list_add(&arena, &documents, document);
+    list_add(&test_arena, &documents, document);
     return document;
 }
 
@@ -177,7 +150,7 @@ json_t *probe(const char *arguments) {
 }
 
 json_t *json_at(json_t *value, const char *path) {
-    struct list keys = split(&arena, path, ".");
+    struct list keys = split(&test_arena, path, ".");
     for (size_t i = 0; i < keys.count; i++)
         value = json_is_array(value) ? json_array_get(value, strtoul(keys.items[i], NULL, 10))
                                      : json_object_get(value, keys.items[i]);
@@ -189,7 +162,7 @@ const char *text_at(json_t *value, const char *path) {
     if (!value || json_is_null(value) || json_is_string(value))
         return json_is_string(value) ? json_string_value(value) : "";
     char *dump = json_dumps(value, JSON_ENCODE_ANY);
-    const char *copy = arena_copy(&arena, dump);
+    const char *copy = arena_copy(&test_arena, dump);
     free(dump);
     return copy;
 }

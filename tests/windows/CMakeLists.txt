@@ -26,7 +26,7 @@ add_fake(cudart-12.9 SONAME libcudart.so.12 SOURCES ../fakes/cudart.c newer_cuda
 add_fake(cudart-12.0 SONAME libcudart.so.12 SOURCES ../fakes/cudart.c newer_cudart.c DEFINES VERSION=12000 LACKS_A_SYMBOL)
 add_fake(zlibwapi.dll SOURCES ../fakes/cublaslt.c DEFINES MAJOR=1)
 file(CONFIGURE OUTPUT uses_zlib.c CONTENT "long fake_lt_minor(void);\nlong (*const fake_use)(void) = fake_lt_minor;\n")
-add_fake(cudnn8-needing-zlibwapi SONAME libcudnn_cnn_infer.so.8 SOURCES ../fakes/part.c uses_zlib.c NEEDS zlibwapi.dll)
+add_fake(cudnn-8.5 SONAME libcudnn_cnn_infer.so.8 SOURCES ../fakes/part.c uses_zlib.c NEEDS zlibwapi.dll)
 
 add_program(unchanged unchanged.c)
 add_dependencies(unchanged fake_cudart-12.9)

@@ -24,7 +24,7 @@ int scratch_begin(void) {
     return !SetCurrentDirectoryW(wide_path(&test_arena, scratch));
 }
 
-void remove_tree(const char *path) {
+static void remove_tree(const char *path) {
     struct list names = os_list_directory(&test_arena, path, "*");
     for (size_t i = 0; i < names.count; i++)
         remove_tree(path_join(&test_arena, path, names.items[i]));

@@ -31,8 +31,8 @@ static void every_layout_is_known(void **state) {
     (void)state;
     static const char *const rows[][4] = {
         {"PATH", "on path", "on path", "environment"},
-        {"CUDA_PATH_V13_0", "v13.0", "v13.0/bin", "environment"},
         {"CUDNN_PATH", "cudnn", "cudnn/bin/13.0/x64", "environment"},
+        {"CUDA_PATH_V13_0", "v13.0", "v13.0/bin", "environment"},
         {"VIRTUAL_ENV", "venv", "venv/Lib/site-packages/nvidia/cu13/bin/x86_64", "python"},
         {"PYTHONPATH", "packages", "packages/nvidia/cuda_runtime/bin", "python"},
         {"APPDATA", "roaming", "roaming/Python/Python312/site-packages/torch/lib", "python"},
@@ -70,7 +70,7 @@ static void put_cudnn_needing_zlib(const char *directory) {
     put("cuda", "nvcuda.dll", "");
     put("cuda", "cudart64_13.dll", "");
     put_cudnn(directory, 8, "");
-    put_as("cudnn8-needing-zlibwapi", format("%s/cudnn_cnn_infer64_8.dll", directory), "");
+    put_as("cudnn-8.5", format("%s/cudnn_cnn_infer64_8.dll", directory), "");
 }
 
 static void r40_missing_dependency_is_named(void **state) {
