@@ -34,8 +34,11 @@ struct abi_generation {
     size_t status_count;
 };
 
+/* Library in tools/abi/model.py explains these. */
 struct abi_library {
-    const char *name;
+    const char *name, *title, *package;
+    bool is_extra;
+    int not_supported, not_initialized;
     size_t generation_count;
     struct abi_generation generations[MOST_GENERATIONS]; /* oldest first */
 };

@@ -5,7 +5,12 @@
 #include <string.h>
 #include <strings.h>
 
-static const char *const stems[LIBRARY_COUNT] = {"cuda", "cudart", "cublas", NULL, "cudnn", "curand"};
+/* cuBLASLt is only ever a part. */
+static const char *stem_of(enum library library) {
+    return library == LIBRARY_DRIVER     ? "cuda"
+           : library == LIBRARY_CUBLASLT ? NULL
+                                         : abi_libraries[library].name;
+}
 
 bool identify_soname(const char *soname, enum library *library, int *generation) {
     for (int i = 0; i < LIBRARY_COUNT; i++)
@@ -68,17 +73,17 @@ static const char *release_in_dll(const char *name, enum library library) {
     if (library == LIBRARY_DRIVER)
         return is_dll(name) && is_driver_soname(name) ? "" : NULL;
     const char *rest =
-        is_dll(name) && name_starts_with(name, stems[library]) ? name + strlen(stems[library]) : "";
+        is_dll(name) && name_starts_with(name, stem_of(library)) ? name + strlen(stem_of(library)) : "";
     return starts_with(rest, "64_") && strcasecmp(rest + strspn(rest, "0123456789_"), ".dll") == 0 ? ""
                                                                                                    : NULL;
 }
 
 const char *release_in_name(const char *name, enum library library) {
-    if (!stems[library] || os_system.is_windows)
-        return stems[library] ? release_in_dll(name, library) : NULL;
-    if (is_dll(name) || !name_starts_with(name, stems[library]))
+    if (!stem_of(library) || os_system.is_windows)
+        return stem_of(library) ? release_in_dll(name, library) : NULL;
+    if (is_dll(name) || !name_starts_with(name, stem_of(library)))
         return NULL;
-    const char *rest = name + strlen("lib") + strlen(stems[library]);
+    const char *rest = name + strlen("lib") + strlen(stem_of(library));
     if (!starts_with(rest, ".so"))
         return NULL;
     rest += strlen(".so");

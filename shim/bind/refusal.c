@@ -9,10 +9,6 @@
 
 enum { INVALID_VALUE = 1, INSUFFICIENT_DRIVER = 35, NO_DEVICE = 100 };
 
-/* In the newest generation's numbering, by library. */
-static const int not_supported[LIBRARY_COUNT] = {801, 801, 15, 15, 3000, 204};
-static const int not_initialized[LIBRARY_COUNT] = {NO_DEVICE, NO_DEVICE, 1, 1, 1001, 203};
-
 struct errors {
     int runtime, cublas;
     /* Of the refusal that is about to be called. */
@@ -140,7 +136,7 @@ void *refuse_for_no_backend(const struct call *call, const struct provider *prov
         {"cuGetErrorName", give_driver_status_name},   {"cuGetErrorString", give_driver_status_name},
         {"cudaGetLastError", give_last_error},         {"cudaPeekAtLastError", peek_last_error},
     };
-    int status = not_initialized[call->library];
+    int status = abi_libraries[call->library].not_initialized;
     if (call->library == LIBRARY_CUDART ||
         (call->library == LIBRARY_DRIVER && provider->failure != INSUFFICIENT_DRIVER))
         status = provider->failure;
@@ -169,5 +165,5 @@ void *refuse_as_unsupported(const struct call *call, const struct provider *prov
     }
     log_problem(code, details);
     arena_free(&arena);
-    return prepare_refusal(call, not_supported[call->library], true);
+    return prepare_refusal(call, abi_libraries[call->library].not_supported, true);
 }

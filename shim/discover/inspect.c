@@ -147,7 +147,7 @@ static void read_generation(struct plan *plan, struct candidate *candidate, stru
     else if (library != LIBRARY_DRIVER && (*soname || !candidate->generation))
         candidate->defect = diagnose(&plan->arena, CODE_UNKNOWN_GENERATION, details);
     details.path = candidate->found_as;
-    if (known && named && library != LIBRARY_CURAND && !abi_same_soname(library, named, generation))
+    if (known && named && !abi_libraries[library].is_extra && !abi_same_soname(library, named, generation))
         candidate->oddity = diagnose(&plan->arena, CODE_MISNAMED_FILE, details);
 }
 
@@ -163,16 +163,18 @@ static void guess_versions(struct candidate *candidate) {
         return;
     }
     bool exact =
-        named.parts == 3 && (library == LIBRARY_CURAND || named.major == candidate->generation / 100);
-    candidate->version = exact                       ? named
-                         : library == LIBRARY_CURAND ? (struct version){0}
-                                                     : version_of_generation(candidate->generation);
+        named.parts == 3 && (abi_libraries[library].is_extra || named.major == candidate->generation / 100);
+    candidate->version = exact                             ? named
+                         : abi_libraries[library].is_extra ? (struct version){0}
+                                                           : version_of_generation(candidate->generation);
     if (library == LIBRARY_CUDART)
         candidate->cuda = exact ? (struct version){named.major, named.minor, 0, 2} : candidate->version;
     if (library == LIBRARY_CUBLAS) /* .so.10 is CUDA 10.1 and 10.2 */
         candidate->cuda = version_of_generation(candidate->generation == 1002 ? 1001 : candidate->generation);
     if (library == LIBRARY_CURAND)
         candidate->cuda = cuda_of_curand(candidate->version);
+    else if (abi_libraries[library].is_extra)
+        candidate->cuda = version_of_generation(candidate->generation);
 }
 
 static const struct image_symbols *read_exports(struct arena *arena, const char *path) {

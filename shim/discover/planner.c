@@ -144,7 +144,7 @@ static size_t break_tie(struct planner *planner, struct list *candidates, size_t
 }
 
 static bool starts(struct planner *planner, struct candidate *candidate) {
-    return candidate->library == LIBRARY_CURAND || passes_trial(planner, candidate, TRIAL_START);
+    return abi_libraries[candidate->library].is_extra || passes_trial(planner, candidate, TRIAL_START);
 }
 
 static struct candidate *best_library(struct planner *planner, enum library library) {

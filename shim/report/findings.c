@@ -35,7 +35,7 @@ struct list plan_findings(struct arena *arena, const struct plan *plan) {
     for (int library = 0; library < LIBRARY_COUNT; library++) {
         const struct choice *choice = &plan->choices[library];
         const char *name = abi_libraries[library].name;
-        enum severity severity = library == LIBRARY_CURAND ? SEVERITY_INFO : SEVERITY_ERROR;
+        enum severity severity = abi_libraries[library].is_extra ? SEVERITY_INFO : SEVERITY_ERROR;
         add_finding(arena, &findings, choice->cause == shared ? NULL : choice->cause, severity, name);
         add_finding(arena, &findings, choice->candidate ? choice->candidate->doubt : NULL, severity, name);
         add_finding(arena, &findings, choice->candidate ? choice->candidate->remark : NULL, severity, name);

@@ -11,8 +11,7 @@ const char *backend_name(enum backend backend) {
 }
 
 const char *library_title(enum library library) {
-    static const char *const titles[] = {"driver", "CUDA", "cuBLAS", "cuBLASLt", "cuDNN", "cuRAND"};
-    return titles[library];
+    return abi_libraries[library].title;
 }
 
 const char *pip_install(struct arena *arena, const char *requirement) {
@@ -21,7 +20,7 @@ const char *pip_install(struct arena *arena, const char *requirement) {
 
 const char *install_command(struct arena *arena, enum library library, struct version cuda,
                             struct version cudnn) {
-    static const char *const packages[] = {NULL, "cuda-runtime", "cublas", "cublas", "cudnn", "curand"};
+    const char *package = abi_libraries[library].package;
     if (library == LIBRARY_DRIVER)
         return os_system.is_windows ? "the NVIDIA driver, from NVIDIA's download page"
                                     : "the NVIDIA driver, from your distribution's packages";
@@ -36,8 +35,8 @@ const char *install_command(struct arena *arena, enum library library, struct ve
                                                least.minor, least.major + 1));
     }
     if (cuda.major < 13)
-        return arena_format(arena, "pip install nvidia-%s-cu%d", packages[library], cuda.major);
-    if (library == LIBRARY_CURAND)
-        return "pip install nvidia-curand";
-    return pip_install(arena, arena_format(arena, "nvidia-%s==%d.*", packages[library], cuda.major));
+        return arena_format(arena, "pip install nvidia-%s-cu%d", package, cuda.major);
+    if (abi_libraries[library].is_extra)
+        return arena_format(arena, "pip install nvidia-%s", package);
+    return pip_install(arena, arena_format(arena, "nvidia-%s==%d.*", package, cuda.major));
 }

@@ -112,7 +112,8 @@ static void judge_trial(struct hearing *hearing, const struct trial *trial) {
 static void judge_version(struct hearing *hearing) {
     const struct candidate *candidate = hearing->candidate;
     struct version reported = candidate->load.version, wanted = hearing->plan->request.cudnn;
-    bool named_for_version = candidate->library != LIBRARY_DRIVER && candidate->library != LIBRARY_CURAND;
+    bool named_for_version =
+        candidate->library != LIBRARY_DRIVER && !abi_libraries[candidate->library].is_extra;
     if (named_for_version && reported.parts && reported.major != candidate->generation / 100)
         FIND(rejection, CODE_VERSION_MISMATCH, .name = candidate->file.soname);
     if (candidate->lacked_import)

@@ -85,7 +85,9 @@ def _libraries(routers: list[Router], names: Names) -> list[str]:
             lines.append(f"static const struct abi_status {array}[] = {{{values}}};")
             files = f'"{library.sonames[generation]}", "{_dll(library, generation)}"'
             generations.append(f"{{{generation_number(generation)}, {files}, {array}, {len(statuses)}}}")
-        entries.append(f'{{"{library.name}", {len(generations)}, {{{", ".join(generations)}}}}},')
+        facts = f'"{library.name}", "{library.title}", "{library.package}", {int(library.is_extra)}'
+        facts += "".join(f", {status}" for status in library.refusals)
+        entries.append(f"{{{facts}, {len(generations)}, {{{', '.join(generations)}}}}},")
     return [*lines, "const struct abi_library abi_libraries[] = {", *entries, "};"]
 
 

@@ -19,6 +19,11 @@ class Library:
     family: str  # whose releases and generations it follows
     sonames: dict[str, str]  # by generation, oldest first
     status: str  # the enum that its functions return
+    title: str
+    package: str  # on PyPI, after "nvidia-"
+    refusals: tuple[int, int]  # in the newest generation: "not supported", and "cannot start"
+    # Few programs need it, its version numbers are not CUDA's, and a trial only asks <name>GetProperty.
+    is_extra: bool = False
 
     @property
     def generations(self) -> tuple[str, ...]:
@@ -29,21 +34,27 @@ class Library:
         return self.generations[-1]
 
 
-def _cuda(name: str, status: str, *suffixes: str) -> Library:
-    sonames = {g: f"lib{name}.so.{s}" for g, s in zip(CUDA_GENERATIONS, suffixes) if s}
-    return Library(name, "cuda", sonames, status)
+def _cuda(name: str, *suffixes: str) -> tuple[str, str, dict[str, str]]:
+    return name, "cuda", {g: f"lib{name}.so.{s}" for g, s in zip(CUDA_GENERATIONS, suffixes) if s}
 
 
 # In the order of enum library in stubs/abi.h. The driver keeps every name that it ever had,
 # so it has one generation.
+# fmt: off
 LIBRARIES = (
-    Library("driver", "cuda", {"13": "libcuda.so.1"}, "cudaError_enum"),
-    _cuda("cudart", "cudaError", "10.0", "10.1", "10.2", "11.0", "12", "13"),
-    _cuda("cublas", "cublasStatus_t", "10.0", "10", "10", "11", "12", "13"),
-    _cuda("cublasLt", "cublasStatus_t", "", "10", "10", "11", "12", "13"),
-    Library("cudnn", "cudnn", {g: f"libcudnn.so.{g}" for g in ("7", "8", "9")}, "cudnnStatus_t"),
-    _cuda("curand", "curandStatus", "10.0", "10", "10", "10", "10", "10"),
+    Library("driver", "cuda", {"13": "libcuda.so.1"}, "cudaError_enum", "driver", "", (801, 100)),
+    Library(*_cuda("cudart", "10.0", "10.1", "10.2", "11.0", "12", "13"),
+            "cudaError", "CUDA", "cuda-runtime", (801, 100)),
+    Library(*_cuda("cublas", "10.0", "10", "10", "11", "12", "13"),
+            "cublasStatus_t", "cuBLAS", "cublas", (15, 1)),
+    Library(*_cuda("cublasLt", "", "10", "10", "11", "12", "13"),
+            "cublasStatus_t", "cuBLASLt", "cublas", (15, 1)),
+    Library("cudnn", "cudnn", {g: f"libcudnn.so.{g}" for g in ("7", "8", "9")},
+            "cudnnStatus_t", "cuDNN", "cudnn", (3000, 1001)),
+    Library(*_cuda("curand", "10.0", "10", "10", "10", "10", "10"),
+            "curandStatus", "cuRAND", "curand", (204, 203), is_extra=True),
 )
+# fmt: on
 LIBRARY = {library.name: library for library in LIBRARIES}
 
 

@@ -62,18 +62,10 @@ UNITS = {
     ],
     "cudart": [("cuda_runtime_api.h", "#include <cuda_gl_interop.h>" + NVCC_ENTRY_POINTS)],
     "cublas": [("cublas_v2.h", "#include <cublasXt.h>"), ("cublas.h", "#include <cublas.h>")],
-    "cublasLt": [("cublasLt.h", "#include <cublasLt.h>")],
-    "cudnn": [("cudnn.h", "#include <cudnn.h>")],
     "curand": [("curand.h", "#include <library_types.h>\n#include <curand.h>")],
 }
-NAME_PATTERNS = {
-    "driver": r"cu[A-Z]",
-    "cudart": r"(__)?cuda",
-    "cublas": r"cublas(?!Lt)",
-    "cublasLt": r"cublasLt",
-    "cudnn": r"cudnn",
-    "curand": r"curand",
-}
+# A library that these two leave out has one header, named after it, and its functions begin with its name.
+NAME_PATTERNS = {"driver": r"cu[A-Z]", "cudart": r"(__)?cuda", "cublas": r"cublas(?!Lt)"}
 UNSIGNED = (TypeKind.BOOL, TypeKind.UCHAR, TypeKind.USHORT, TypeKind.UINT, TypeKind.ULONG, TypeKind.ULONGLONG)
 
 
@@ -168,12 +160,12 @@ def _spell(original: Type, table: Table) -> str:
 def read_headers(library: Library, version: str, directories: list[Path], windows: bool = False) -> Table:
     """What one release declares for one library. The release's own directory comes first."""
     table = Table()
-    for header, source in UNITS[library.name]:
+    for header, source in UNITS.get(library.name, [(f"{library.name}.h", f"#include <{library.name}.h>")]):
         if not (directories[0] / header).exists():
             continue
         for cursor in _c_functions(_parse(source, directories, windows).cursor):
             if (
-                re.match(NAME_PATTERNS[library.name], cursor.spelling)
+                re.match(NAME_PATTERNS.get(library.name, library.name), cursor.spelling)
                 and cursor.spelling not in table.functions
             ):
                 kinds = cursor.type.get_canonical().argument_types()

@@ -33,7 +33,7 @@ static enum library learn_from_program(struct planner *planner, const char *prog
             planner->plan.request.cudnn = version_of_generation(generation);
         if (library == LIBRARY_CUDART || library == LIBRARY_CUBLAS)
             planner->plan.request.cuda = version_of_generation(generation);
-        last = library > last && library != LIBRARY_CURAND ? library : last;
+        last = library > last && !abi_libraries[library].is_extra ? library : last;
     }
     return last;
 }

@@ -80,10 +80,6 @@ static void load_cudnn(void *library) {
     }
 }
 
-static void load_curand(void *library) {
-    ask_properties(library, "curandGetProperty");
-}
-
 static void start_driver(void *library, void *driver) {
     (void)driver;
     struct text lines = {0};
@@ -137,9 +133,10 @@ static const struct {
     void (*load)(void *library);
     void (*start)(void *library, void *driver);
 } trials[] = {
-    {"driver", load_driver, start_driver}, {"cudart", load_cudart, start_cudart},
-    {"cublas", load_cublas, start_cublas}, {"cudnn", load_cudnn, start_cudnn},
-    {"curand", load_curand, NULL},
+    {"driver", load_driver, start_driver},
+    {"cudart", load_cudart, start_cudart},
+    {"cublas", load_cublas, start_cublas},
+    {"cudnn", load_cudnn, start_cudnn},
 };
 
 /* cuDNN opens its parts by name, and takes whatever the loader finds. */
@@ -173,9 +170,12 @@ bool exercise(const char *library, enum trial_kind kind, char **files, int file_
     for (size_t i = 0; i < COUNT_OF(trials); i++) {
         if (strcmp(trials[i].library, library) == 0 && kind == TRIAL_LOAD)
             trials[i].load(last);
-        if (strcmp(trials[i].library, library) == 0 && kind == TRIAL_START && trials[i].start)
+        if (strcmp(trials[i].library, library) == 0 && kind == TRIAL_START)
             trials[i].start(last, first);
     }
+    for (size_t i = 0; i < LIBRARY_COUNT && kind == TRIAL_LOAD; i++)
+        if (abi_libraries[i].is_extra && strcmp(abi_libraries[i].name, library) == 0)
+            ask_properties(last, arena_format(&arena, "%sGetProperty", library));
     report_other_modules(files, file_count, strcmp(library, "cudnn") == 0);
     return true;
 }
