@@ -132,7 +132,8 @@ const struct provider *published_provider(enum library library) {
 
 static void report_from_cpu(enum cpu_report kind, const char *subject, const char *detail) {
     static const enum code codes[] = {CODE_CPU_UNSUPPORTED,    CODE_CPU_BAD_ARGUMENT, CODE_KERNEL_NO_PTX,
-                                      CODE_KERNEL_UNSUPPORTED, CODE_KERNEL_FAULT,     CODE_LLVM_UNUSABLE};
+                                      CODE_KERNEL_UNSUPPORTED, CODE_KERNEL_FAULT,     CODE_LLVM_UNUSABLE,
+                                      CODE_CPU_OTHER_NUMBERS};
     if (kind == CPU_REPORT_KERNEL_ENGINE) {
         log_line(LOG_INFO, "kernel %s: %s", subject, detail);
         return;

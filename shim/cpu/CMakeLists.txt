@@ -1,5 +1,5 @@
 # The CPU module: loaded by the core only on fallback. Each part adds its own sources.
-add_library(cudashim_cpu SHARED module.c operation.c parallel.c)
+add_library(cudashim_cpu SHARED module.c half.c parallel.c)
 set_target_properties(cudashim_cpu PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CUDASHIM_PRIVATE_DIR}")
 target_include_directories(cudashim_cpu PRIVATE "${PROJECT_SOURCE_DIR}/shim")
 target_compile_options(cudashim_cpu PRIVATE -fno-semantic-interposition)

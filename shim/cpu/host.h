@@ -8,7 +8,7 @@
 #include <stdbool.h>
 
 /* Raised whenever this file changes, so that a core never drives a module of another build. */
-#define CPU_INTERFACE_VERSION 3
+#define CPU_INTERFACE_VERSION 4
 
 enum cpu_report {
     CPU_REPORT_UNSUPPORTED,        /* subject: the function; detail: which use of it is not served */
@@ -17,6 +17,7 @@ enum cpu_report {
     CPU_REPORT_KERNEL_UNSUPPORTED, /* subject: the kernel; detail: the instruction or feature */
     CPU_REPORT_KERNEL_FAULT,       /* subject: the kernel; detail: what it did, and in which thread */
     CPU_REPORT_LLVM_UNUSABLE,      /* subject: its file; detail: what went wrong */
+    CPU_REPORT_OTHER_NUMBERS,      /* subject: the function; detail: what stands in for what */
     CPU_REPORT_KERNEL_ENGINE,      /* subject: the kernel; detail: what runs it from now on, and why */
 };
 

@@ -36,6 +36,9 @@ def declared_functions(table: str) -> set[str]:
 
 
 def exported_functions(module: Path) -> set[str]:
+    if module.suffix == ".dll":
+        listing = subprocess.check_output(["x86_64-w64-mingw32-objdump", "-p", module], text=True)
+        return set(re.findall(r"^\t\[ *\d+\] (\w+)$", listing, re.M))
     listing = subprocess.check_output(["nm", "--dynamic", "--defined-only", module], text=True)
     return set(re.findall(r" [TWi] (\w+)", listing))
 

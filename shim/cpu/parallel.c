@@ -1,6 +1,7 @@
 #include "cpu/parallel.h"
 
 #include "cpu/module.h"
+#include "os/floating_point.h"
 #include "os/processor.h"
 #include "os/workers.h"
 
@@ -72,6 +73,7 @@ static uint64_t await_loop_after(uint64_t seen) {
 }
 
 static void *work(void *number) {
+    os_set_float_mode(OS_DEFAULT_FLOAT_MODE);
     for (uint64_t seen = 0;;) {
         uint64_t gate = await_loop_after(seen);
         os_leave_cpu(pool.caller_cpu, parallel_workers());

@@ -36,7 +36,7 @@ int isolation_run(void (*part)(void)) {
     SetEnvironmentVariableA(VARIABLE, value);
     PROCESS_INFORMATION child;
     DWORD status = (DWORD)-1;
-    if (CreateProcessW(NULL, GetCommandLineW(), NULL, NULL, TRUE, 0, NULL,
+    if (CreateProcessW(NULL, GetCommandLineW(), NULL, NULL, TRUE, 0, NULL, NULL,
                        &(STARTUPINFOW){.cb = sizeof(STARTUPINFOW)}, &child)) {
         WaitForSingleObject(child.hProcess, INFINITE);
         GetExitCodeProcess(child.hProcess, &status);

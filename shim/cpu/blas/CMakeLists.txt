@@ -8,7 +8,7 @@ foreach(api HANDLE LEGACY XT)
   list(APPEND wrappers "${output}")
 endforeach()
 
-add_library(cudashim_blas OBJECT ${wrappers} ../half.c
+add_library(cudashim_blas OBJECT ${wrappers}
   call.c factorisation.c handle.c legacy.c level1.c level2.c level3.c log.c
   lt_algorithm.c lt_descriptors.c lt_epilogue.c lt_layout.c lt_matmul.c matrix.c plan.c product.c
   product_small.c ranges.c rotation.c scalar.c transfer.c triangular.c vector.c version.c workspace.c xt.c)

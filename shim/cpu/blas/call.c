@@ -34,7 +34,8 @@ void plan_elements(struct plan *plan, struct call *call, struct array *array, si
     /* An operand begins at its lowest address. */
     if (array->stride < 0 && bytes <= PTRDIFF_MAX)
         array->data = (void *)((uintptr_t)array->data - (bytes - count * size));
-    plan_operand(plan, &array->data, bytes, access, call->batching == BATCHING_POINTERS ? call->batch : 0);
+    plan_operand(plan, &array->data, array->type, bytes, access,
+                 call->batching == BATCHING_POINTERS ? call->batch : 0);
 }
 
 void plan_matrix(struct plan *plan, struct call *call, struct array *array, int64_t rows, int64_t columns,

@@ -101,12 +101,13 @@ static bool solve_lu(const struct call *call, struct matrix lu, const int *pivot
 
 static void plan_pivots(struct plan *plan, struct call *call, enum access access) {
     if (call->pivots)
-        plan_operand(plan, &call->pivots, saturating(call->n * call->batch, sizeof(int), 0), access, 0);
+        plan_operand(plan, &call->pivots, CUDA_R_32I, saturating(call->n * call->batch, sizeof(int), 0),
+                     access, 0);
 }
 
 static void plan_item_info(struct plan *plan, struct call *call) {
     if (call->item_info)
-        plan_operand(plan, &call->item_info, call->batch * sizeof(int), ACCESS_WRITE, 0);
+        plan_operand(plan, &call->item_info, CUDA_R_32I, call->batch * sizeof(int), ACCESS_WRITE, 0);
 }
 
 /* getrf, getri and matinv, whose info is an array on the device. */

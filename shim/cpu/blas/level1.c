@@ -78,8 +78,8 @@ static void plan_reduction(struct plan *plan, struct call *call) {
     plan_vector(plan, call, &call->x, call->n, ACCESS_READ);
     if (is_dot)
         plan_vector(plan, call, &call->y, call->n, ACCESS_READ);
-    plan_by_pointer_mode(plan, &call->result.data,
-                         call->result.type == CUDA_R_64I ? 8 : type_size(call->result.type), ACCESS_WRITE);
+    cudaDataType stored = call->result.type == CUDA_R_64I ? CUDA_R_64F : call->result.type; /* of its size */
+    plan_by_pointer_mode(plan, &call->result.data, stored, type_size(stored), ACCESS_WRITE);
 }
 
 /* The parts depend on n alone, so that the result does not depend on the number of threads. */

@@ -64,9 +64,9 @@ void lt_plan_operand(struct plan *plan, struct lt_operand *operand, enum access 
         bytes = saturating(1, bytes, distance);
     } else if (layout->plane) {
         operand->imaginary = (void *)((uintptr_t)operand->data + (uintptr_t)layout->plane);
-        plan_operand(plan, &operand->imaginary, bytes, access, 0);
+        plan_operand(plan, &operand->imaginary, layout->type, bytes, access, 0);
     }
-    plan_operand(plan, &operand->data, bytes, access, layout->batch_mode ? layout->batch : 0);
+    plan_operand(plan, &operand->data, layout->type, bytes, access, layout->batch_mode ? layout->batch : 0);
 }
 
 struct matrix lt_matrix(const struct lt_operand *operand, int64_t item) {

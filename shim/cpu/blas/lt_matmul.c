@@ -109,7 +109,7 @@ cublasStatus_t lt_check_matmul(const char *name, cublasLtMatmulDesc_t desc,
 static void plan_array(struct plan *plan, void *field, size_t elements, cudaDataType type,
                        enum access access) {
     plan_require(plan, *(void **)field, "a vector's pointer is NULL");
-    plan_operand(plan, field, saturating(elements, type_size(type), 0), access, 0);
+    plan_operand(plan, field, type, saturating(elements, type_size(type), 0), access, 0);
 }
 
 static void plan_factors(struct plan *plan, struct matmul *t, const void *alpha, const void *beta) {
@@ -150,9 +150,9 @@ static void plan_epilogue(struct plan *plan, struct matmul *t) {
                    bits ? CUDA_R_8I : desc->aux_type,
                    desc->epilogue & EPILOGUE_GRADIENTS ? ACCESS_READ : ACCESS_UPDATE);
     for (int i = 0; i < SCALES; i++)
-        plan_operand(plan, &desc->scales[i], desc->scales[i] ? sizeof(float) : 0, ACCESS_READ, 0);
-    plan_operand(plan, &desc->amax, desc->amax ? sizeof(float) : 0, ACCESS_WRITE, 0);
-    plan_operand(plan, &desc->aux_amax, desc->aux_amax ? sizeof(float) : 0, ACCESS_WRITE, 0);
+        plan_operand(plan, &desc->scales[i], CUDA_R_32F, desc->scales[i] ? sizeof(float) : 0, ACCESS_READ, 0);
+    plan_operand(plan, &desc->amax, CUDA_R_32F, desc->amax ? sizeof(float) : 0, ACCESS_WRITE, 0);
+    plan_operand(plan, &desc->aux_amax, CUDA_R_32F, desc->aux_amax ? sizeof(float) : 0, ACCESS_WRITE, 0);
 }
 
 cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t desc, const void *alpha,

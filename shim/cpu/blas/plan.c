@@ -12,7 +12,8 @@ static bool is_plain_host_memory(const void *pointer) {
            attributes.type == cudaMemoryTypeUnregistered;
 }
 
-void plan_operand(struct plan *plan, void *field, size_t bytes, enum access access, size_t pointers) {
+void plan_operand(struct plan *plan, void *field, cudaDataType type, size_t bytes, enum access access,
+                  size_t pointers) {
     if (!bytes || !access ||
         !plan_require(plan, bytes <= PTRDIFF_MAX && pointers <= PTRDIFF_MAX / sizeof field,
                       "an operand is larger than any memory"))
@@ -20,24 +21,26 @@ void plan_operand(struct plan *plan, void *field, size_t bytes, enum access acce
     const void *pointer;
     memcpy(&pointer, field, sizeof pointer);
     if (!plan->any_memory || !is_plain_host_memory(pointer))
-        plan->operands[plan->operand_count++] = (struct operand){field, bytes, access, pointers};
+        plan->operands[plan->operand_count++] =
+            (struct operand){field, bytes, access, pointers, type_size(type_real_part(type))};
 }
 
 void plan_factor(struct plan *plan, struct factor *factor) {
     if (plan->idle || !plan_require(plan, factor->data, "a scalar's pointer is NULL"))
         return;
     if (plan->device_factors) {
-        plan_operand(plan, &factor->data, type_size(factor->type), ACCESS_READ, 0);
+        plan_operand(plan, &factor->data, factor->type, type_size(factor->type), ACCESS_READ, 0);
     } else {
         factor->value = factor_value(factor);
         factor->data = NULL;
     }
 }
 
-void plan_by_pointer_mode(struct plan *plan, void **field, size_t bytes, enum access access) {
+void plan_by_pointer_mode(struct plan *plan, void **field, cudaDataType type, size_t bytes,
+                          enum access access) {
     plan_require(plan, *field, "a scalar's pointer is NULL");
     if (plan->device_factors)
-        plan_operand(plan, field, bytes, access, 0);
+        plan_operand(plan, field, type, bytes, access, 0);
     else
         plan->writes_host = true;
 }
@@ -67,7 +70,7 @@ cublasStatus_t plan_submit(const struct plan *plan, cudaStream_t stream,
                                   plan->operands,
                                   plan->operand_count,
                                   plan->writes_host || plan->any_memory};
-    switch (plan->on_host ? body(arguments) : operation_submit(&operation)) {
+    switch (plan->on_host ? operation_run(&operation) : operation_submit(&operation)) {
     case OPERATION_DONE: return CUBLAS_STATUS_SUCCESS;
     case OPERATION_NO_MEMORY: return CUBLAS_STATUS_ALLOC_FAILED;
     default: return CUBLAS_STATUS_EXECUTION_FAILED;

@@ -4,7 +4,7 @@
 
 #include "cpu/blas/handle.h"
 #include "cpu/blas/scalar.h"
-#include "cpu/operation.h"
+#include "cpu/runtime/operation.h"
 
 #define UNSERVED_TYPES "this combination of data types"
 
@@ -64,12 +64,14 @@ static inline size_t extent(size_t length, int64_t count, int64_t step) {
     return length && count > 0 ? saturating(count - 1, step < 0 ? -(size_t)step : (size_t)step, length) : 0;
 }
 
-/* `field` is the address of a device pointer within the arguments. */
-void plan_operand(struct plan *plan, void *field, size_t bytes, enum access access, size_t pointers);
+/* `field` is the address of a device pointer within the arguments. It must be aligned for the type. */
+void plan_operand(struct plan *plan, void *field, cudaDataType type, size_t bytes, enum access access,
+                  size_t pointers);
 /* Reads a host factor now, and a device factor when the body runs. */
 void plan_factor(struct plan *plan, struct factor *factor);
 /* A few numbers that lie where the pointer mode says. */
-void plan_by_pointer_mode(struct plan *plan, void **field, size_t bytes, enum access access);
+void plan_by_pointer_mode(struct plan *plan, void **field, cudaDataType type, size_t bytes,
+                          enum access access);
 
 static inline scalar factor_value(const struct factor *factor) {
     return factor->data ? scalar_load(factor->type, factor->data) : factor->value;

@@ -87,7 +87,7 @@ static bool run_rotm(const struct call *call) {
 const struct family rotm_family = {plan_rotm, run_rotm};
 
 static void plan_numbers(struct plan *plan, struct array *array, size_t count, enum access access) {
-    plan_by_pointer_mode(plan, &array->data, count * type_size(array->type), access);
+    plan_by_pointer_mode(plan, &array->data, array->type, count * type_size(array->type), access);
     plan->on_host = !plan->device_factors;
 }
 

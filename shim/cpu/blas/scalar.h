@@ -2,6 +2,8 @@
 #ifndef CUDASHIM_CPU_BLAS_SCALAR_H
 #define CUDASHIM_CPU_BLAS_SCALAR_H
 
+#include "cpu/numbers.h"
+
 #include <complex.h>
 #include <library_types.h>
 #include <math.h>
@@ -10,18 +12,6 @@
 #include <stdint.h>
 
 typedef double _Complex scalar;
-
-static inline int64_t smaller(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static inline int64_t larger(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
-static inline int64_t divide_up(int64_t count, int64_t group) {
-    return count / group + (count % group != 0);
-}
 
 /* 0 for a type that is not served. */
 static inline int64_t type_size(cudaDataType type) {

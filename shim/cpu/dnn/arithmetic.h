@@ -147,13 +147,13 @@ const struct arithmetic *arithmetic_for(cudnnDataType_t a, cudnnDataType_t b);
 
 /* Panels are two vectors wide, but for a first one of one or three. */
 static inline int64_t panel_count(int64_t lanes, int64_t columns) {
-    return max_i64(1, divide_up(columns, lanes) / 2);
+    return larger(1, divide_up(columns, lanes) / 2);
 }
 
 static inline struct panel panel_at(int64_t lanes, int64_t columns, int64_t index) {
     int64_t vectors = divide_up(columns, lanes), odd = vectors % 2;
     if (index == 0)
-        return (struct panel){0, min_i64(vectors, 2 + odd) * lanes};
+        return (struct panel){0, smaller(vectors, 2 + odd) * lanes};
     return (struct panel){(2 * index + odd) * lanes, 2 * lanes};
 }
 

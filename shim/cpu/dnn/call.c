@@ -86,7 +86,7 @@ void call_memory(struct call *call, void *pointer_field, size_t bytes, enum acce
     void *pointer;
     memcpy(&pointer, pointer_field, sizeof pointer);
     if (call_require(call, pointer || !bytes, "a data pointer is NULL"))
-        call->operands[call->operand_count++] = (struct operand){pointer_field, bytes, access, 0};
+        call->operands[call->operand_count++] = (struct operand){pointer_field, bytes, access, 0, 0};
 }
 
 void call_view(struct call *call, struct view *view, const void *data, enum access access) {

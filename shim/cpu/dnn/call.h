@@ -6,7 +6,7 @@
 #define CUDASHIM_CPU_DNN_CALL_H
 
 #include "cpu/dnn/descriptors.h"
-#include "cpu/operation.h"
+#include "cpu/runtime/operation.h"
 
 #define CALL_OPERANDS 16
 

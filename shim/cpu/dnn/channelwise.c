@@ -94,8 +94,8 @@ static int64_t counted_taps(const struct channelwise *plan, int axis, int64_t ou
     int64_t margin =
         plan->pooling->mode == CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING ? window->pad[axis] : 0;
     int64_t first = output * window->stride[axis] - window->pad[axis];
-    int64_t end = min_i64(first + window->size[axis], plan->pooling->x.dim[axis + 1] + margin);
-    return max_i64(1, end - max_i64(first, -margin));
+    int64_t end = smaller(first + window->size[axis], plan->pooling->x.dim[axis + 1] + margin);
+    return larger(1, end - larger(first, -margin));
 }
 
 static void average(const struct channelwise *plan, void *sums, const struct box *box, int worker) {
@@ -265,12 +265,12 @@ static void plan_tiles(struct channelwise *plan, int64_t *outputs) {
     plan->taps = volume(plan->window->size);
     int64_t pixels = TILE_BYTES / plan->arithmetic->size / plan->width;
     int64_t shares = divide_up(2 * parallel_workers(), plan->slicing.count);
-    pixels = min_i64(pixels, max_i64(pixels / 8, view_count(input) / channels / shares));
+    pixels = smaller(pixels, larger(pixels / 8, view_count(input) / channels / shares));
     /* A tile of dx that is small beside the window would mostly repeat its neighbours' work. */
     if (plan->dx)
-        pixels = max_i64(pixels, 2 * plan->taps / plan->window->size[BOX_RANK - 1] * input->dim[4]);
+        pixels = larger(pixels, 2 * plan->taps / plan->window->size[BOX_RANK - 1] * input->dim[4]);
     else
-        pixels /= max_i64(1, min_i64(plan->taps, view_count(input) / view_count(plan->y)));
+        pixels /= larger(1, smaller(plan->taps, view_count(input) / view_count(plan->y)));
     plan->tiling = tiling_of(plan->dx ? plan->dx : plan->y, pixels);
     for (int axis = 0; axis < BOX_RANK; axis++)
         outputs[axis] = plan->tiling.extent[axis];
@@ -286,7 +286,7 @@ static bool run(struct channelwise *plan, bool filter_pass) {
     int64_t outputs[BOX_RANK], size = plan->arithmetic->size;
     plan_tiles(plan, outputs);
     if (filter_pass)
-        plan->parts = min_i64(plan->tiling.count, divide_up(2 * parallel_workers(), plan->slicing.count));
+        plan->parts = smaller(plan->tiling.count, divide_up(2 * parallel_workers(), plan->slicing.count));
     struct scratch *scratch = &plan->scratch;
     int64_t results = volume(outputs) * plan->width, weights = plan->taps * plan->width;
     plan->tap_offsets = scratch_shared(scratch, plan->taps, sizeof(int32_t));

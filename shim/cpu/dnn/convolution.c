@@ -39,7 +39,7 @@ void convolution_plan(struct call *call, const struct problem *problem, struct c
         return;
     /* Like NVIDIA's library, take the number of groups from the shapes, whatever the descriptor says. */
     struct cudnnConvolutionStruct settings = *problem->convolution, *descriptor = &settings;
-    settings.groups = (int)max_i64(1, problem->x->view.dim[1] / max_i64(1, problem->w->view.dim[1]));
+    settings.groups = (int)larger(1, problem->x->view.dim[1] / larger(1, problem->w->view.dim[1]));
     struct view expected = convolution_output(call, descriptor, problem->x, problem->w);
     call_require(call, view_same_shape(&problem->y->view, &expected),
                  "the output's dimensions are not those that the convolution gives");

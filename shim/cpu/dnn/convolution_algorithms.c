@@ -26,7 +26,7 @@ static double milliseconds(void) {
 
 /* Times a few images of zeros and scales the result, so that memory does not grow with the batch. */
 static float time_own_data(struct call *call, struct convolution convolution) {
-    int64_t batch = convolution.x.dim[0], sample = min_i64(batch, 8);
+    int64_t batch = convolution.x.dim[0], sample = smaller(batch, 8);
     convolution.x.dim[0] = convolution.y.dim[0] = sample;
     struct view *views[] = {&convolution.x, &convolution.w, &convolution.y};
     bool done = true;
@@ -64,7 +64,7 @@ static cudnnStatus_t list_algorithms(struct query query, int requested, int *ret
     }
     if (call.status)
         return call.status;
-    *returned = (int)min_i64(requested, convolution_algorithm_count(query.problem.pass));
+    *returned = (int)smaller(requested, convolution_algorithm_count(query.problem.pass));
     for (int i = 0; i < *returned; i++) {
         /* Algorithm 1 comes first: in all three passes it is the deterministic one that callers expect. */
         result.algo = (cudnnConvolutionFwdAlgo_t)(i < 2 ? 1 - i : i);

@@ -44,7 +44,7 @@ bool convolve(const struct convolution *given) {
 }
 
 struct slicing slicing_of(int64_t groups, int64_t channels, int64_t wanted_per_group, int64_t multiple) {
-    int64_t width = min_i64(channels, round_up(divide_up(channels, wanted_per_group), multiple));
+    int64_t width = smaller(channels, round_up(divide_up(channels, wanted_per_group), multiple));
     int64_t per_group = divide_up(channels, width);
     return (struct slicing){channels, width, per_group, groups * per_group};
 }
@@ -52,7 +52,7 @@ struct slicing slicing_of(int64_t groups, int64_t channels, int64_t wanted_per_g
 struct slice slice_at(const struct slicing *slicing, int64_t index) {
     int64_t first = index % slicing->per_group * slicing->width;
     return (struct slice){index / slicing->per_group, first,
-                          min_i64(slicing->width, slicing->channels - first)};
+                          smaller(slicing->width, slicing->channels - first)};
 }
 
 struct view group_channels(const struct view *view, int axis, int64_t groups, int64_t group) {
@@ -67,10 +67,10 @@ struct view slice_channels(const struct view *view, int axis, int64_t groups, co
 
 int64_t tile_pixels(const struct arithmetic *arithmetic, int64_t reals_per_pixel, int64_t pixels,
                     int64_t other_tasks) {
-    int64_t fitting = max_i64(USUAL_PIXELS, TILE_BYTES / arithmetic->size / reals_per_pixel);
+    int64_t fitting = larger(USUAL_PIXELS, TILE_BYTES / arithmetic->size / reals_per_pixel);
     int64_t tiles =
         divide_up(parallel_workers() > 1 ? TASKS_PER_WORKER * parallel_workers() : 1, other_tasks);
-    return min_i64(min_i64(fitting, MOST_PIXELS), max_i64(FEWEST_PIXELS + 1, divide_up(pixels, tiles)));
+    return smaller(smaller(fitting, MOST_PIXELS), larger(FEWEST_PIXELS + 1, divide_up(pixels, tiles)));
 }
 
 void pack_panel(const struct arithmetic *arithmetic, void *packed, const struct view *from, int64_t index) {
@@ -79,7 +79,7 @@ void pack_panel(const struct arithmetic *arithmetic, void *packed, const struct 
         return;
     struct panel panel = panel_at(arithmetic->lanes, columns, index);
     void *start = real_at(arithmetic, packed, panel.first * depth);
-    int64_t end = min_i64(columns, panel.first + panel.width);
+    int64_t end = smaller(columns, panel.first + panel.width);
     if (end < panel.first + panel.width)
         arithmetic->fill(start, depth * panel.width, 0);
     struct view to = *from;
@@ -89,7 +89,7 @@ void pack_panel(const struct arithmetic *arithmetic, void *packed, const struct 
     view_pack(&to, true);
     for (int64_t column = panel.first; column < end; column += to.dim[1]) {
         struct view part = *from;
-        to.dim[1] = min_i64(run - column % run, end - column);
+        to.dim[1] = smaller(run - column % run, end - column);
         to.data = real_at(arithmetic, start, column - panel.first);
         view_narrow(&part, 0, column / run, 1);
         view_narrow(&part, 1, column % run, to.dim[1]);

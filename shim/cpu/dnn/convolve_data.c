@@ -121,14 +121,14 @@ bool convolve_data(const struct arithmetic *arithmetic, const struct convolution
     int64_t inputs = job->w.dim[1], outputs = job->y.dim[1] / job->groups, lanes = arithmetic->lanes;
     int64_t pixels = view_count(&job->y) / job->y.dim[1], spread = 1, extent[BOX_RANK];
     for (int axis = 0; axis < BOX_RANK; axis++) {
-        spread *= min_i64(window->stride[axis], 4);
+        spread *= smaller(window->stride[axis], 4);
         plan.runs[axis] = window->size[axis];
     }
     plan.tiling =
         tiling_of(&job->x, spread * tile_pixels(arithmetic, spread * inputs + outputs, pixels, job->groups));
     int64_t slices = divide_up(parallel_workers(), plan.tiling.count * job->groups);
     plan.slicing =
-        slicing_of(job->groups, inputs, max_i64(slices, divide_up(inputs, WIDEST_SLICE)), 2 * lanes);
+        slicing_of(job->groups, inputs, larger(slices, divide_up(inputs, WIDEST_SLICE)), 2 * lanes);
     plan.run = window->dilation[LAST] == 1 && plan.slicing.width % lanes ? window->size[LAST] : 1;
     plan.runs[LAST] /= plan.run;
     outputs_extent(window, &job->y, plan.tiling.extent, extent);

@@ -68,7 +68,7 @@ static void finish_task(void *context, size_t task, int worker) {
     int64_t first = (int64_t)task % chunks * FINISHED_TOGETHER;
     struct slice slice = slice_at(&plan->slicing, index);
     struct view dw = group_channels(&plan->job->w, 0, plan->job->groups, slice.group);
-    view_narrow(&dw, 0, first, min_i64(FINISHED_TOGETHER, plan->outputs - first));
+    view_narrow(&dw, 0, first, smaller(FINISHED_TOGETHER, plan->outputs - first));
     view_narrow(&dw, 1, slice.first, slice.size);
     struct view total = dw;
     total.type = plan->arithmetic->type;
@@ -89,12 +89,11 @@ bool convolve_filter(const struct arithmetic *arithmetic, const struct convoluti
     struct gradient plan = {.arithmetic = arithmetic, .job = job, .outputs = job->y.dim[1] / job->groups};
     int64_t inputs = job->w.dim[1], taps = volume(job->window.size);
     int64_t pixels = view_count(&job->y) / job->y.dim[1], tasks = divide_up(parallel_workers(), job->groups);
-    plan.slicing =
-        slicing_of(job->groups, inputs, max_i64(1, min_i64(tasks, inputs * taps / FEWEST_ROWS)), 1);
+    plan.slicing = slicing_of(job->groups, inputs, larger(1, smaller(tasks, inputs * taps / FEWEST_ROWS)), 1);
     int64_t width = plan.slicing.width, rows = width * taps;
     plan.tiling =
         tiling_of(&job->y, tile_pixels(arithmetic, width + plan.outputs, pixels, plan.slicing.count));
-    plan.parts = min_i64(plan.tiling.count, divide_up(parallel_workers(), plan.slicing.count));
+    plan.parts = smaller(plan.tiling.count, divide_up(parallel_workers(), plan.slicing.count));
     plan.slab = slab_for(arithmetic, &job->window, plan.tiling.extent, width,
                          view_is_channels_last(&job->x) ? pitch_for(arithmetic, width) : 0);
     int64_t columns = round_up(plan.outputs, arithmetic->lanes), tile = volume(plan.tiling.extent);

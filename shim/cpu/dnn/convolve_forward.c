@@ -69,7 +69,7 @@ bool convolve_forward(const struct arithmetic *arithmetic, const struct convolut
     plan.tiling = tiling_of(&job->y, tile_pixels(arithmetic, inputs + outputs, pixels, job->groups));
     int64_t slices = divide_up(parallel_workers(), plan.tiling.count * job->groups);
     plan.slicing =
-        slicing_of(job->groups, outputs, max_i64(slices, divide_up(outputs, WIDEST_SLICE)), 2 * lanes);
+        slicing_of(job->groups, outputs, larger(slices, divide_up(outputs, WIDEST_SLICE)), 2 * lanes);
     plan.slab = slab_for(arithmetic, &job->window, plan.tiling.extent, inputs,
                          view_is_channels_last(&job->x) ? pitch_for(arithmetic, inputs) : 0);
     int64_t columns = round_up(plan.slicing.width, lanes);

@@ -262,7 +262,7 @@ static enum operation_status run_loss(const void *arguments) {
     if (count < 0 || count > readable_labels(job) || !labels_are_classes(&job->scores, plan.labels, count))
         return OPERATION_FAILED;
     for (int64_t i = 0; i < batch; i++)
-        states = max_i64(states, 2 * (int64_t)plan.label_lengths[i] + 1);
+        states = larger(states, 2 * (int64_t)plan.label_lengths[i] + 1);
     plan.starts = scratch_shared(&plan.scratch, batch, sizeof(int64_t));
     plan.forward = scratch_per_worker(&plan.scratch, job->scores.dim[0], states * (int64_t)sizeof(double));
     plan.backward = scratch_per_worker(&plan.scratch, states, sizeof(double));

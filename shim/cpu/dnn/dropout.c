@@ -36,7 +36,7 @@ static void draw_task(void *context, size_t task, int worker) {
     const struct draw draw = *(const struct draw *)context;
     (void)worker;
     int64_t first = (int64_t)task * MASK_BYTES_PER_TASK;
-    for (int64_t byte = first; byte < min_i64(first + MASK_BYTES_PER_TASK, draw.bytes); byte++) {
+    for (int64_t byte = first; byte < smaller(first + MASK_BYTES_PER_TASK, draw.bytes); byte++) {
         unsigned kept = 0;
         for (unsigned pair = 0; pair < 4; pair++) {
             uint64_t position = draw.generator.counter + 4 * (uint64_t)byte + pair;

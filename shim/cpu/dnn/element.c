@@ -1,16 +1,7 @@
 #include "cpu/dnn/element.h"
 
-#include "cpu/half.h"
-
-#include <math.h>
-
-struct small_float {
-    int mantissa_bits;
-    int bias;
-    unsigned largest; /* the bits of the largest finite value */
-};
-
-static const struct small_float e4m3 = {3, 7, 0x7e}, e5m2 = {2, 15, 0x7b};
+#include "cpu/float8.h"
+#include "cpu/numbers.h"
 
 size_t element_size(cudnnDataType_t type) {
     switch (type) {
@@ -38,30 +29,6 @@ bool element_needs_f64(cudnnDataType_t type) {
     return type == CUDNN_DATA_DOUBLE || type == CUDNN_DATA_INT32 || type == CUDNN_DATA_INT64;
 }
 
-static double small_float_value(const struct small_float *format, unsigned bits) {
-    unsigned magnitude = bits & 0x7f, one = 1u << format->mantissa_bits;
-    int exponent = (int)(magnitude / one);
-    double value = ldexp(exponent ? magnitude % one + one : 2 * magnitude,
-                         exponent - format->bias - format->mantissa_bits);
-    if (magnitude > format->largest)
-        value = magnitude % one ? NAN : INFINITY;
-    return bits & 0x80 ? -value : value;
-}
-
-static uint8_t small_float_bits(const struct small_float *format, double value) {
-    if (isnan(value))
-        return 0x7f;
-    double magnitude = fmin(fabs(value), small_float_value(format, format->largest));
-    int lowest = 1 - format->bias;
-    int exponent = magnitude < ldexp(1, lowest) ? lowest : ilogb(magnitude);
-    int steps = (int)rint(ldexp(magnitude, format->mantissa_bits - exponent));
-    return (uint8_t)((signbit(value) ? 0x80 : 0) | (((exponent - lowest) << format->mantissa_bits) + steps));
-}
-
-static double saturate(double value, double low, double high) {
-    return isnan(value) ? 0 : rint(value < low ? low : value > high ? high : value);
-}
-
 double element_get(cudnnDataType_t type, const void *address) {
     switch (type) {
     case CUDNN_DATA_FLOAT: return *(const float *)address;
@@ -71,8 +38,8 @@ double element_get(cudnnDataType_t type, const void *address) {
     case CUDNN_DATA_INT8: return *(const int8_t *)address;
     case CUDNN_DATA_INT32: return *(const int32_t *)address;
     case CUDNN_DATA_INT64: return (double)*(const int64_t *)address;
-    case CUDNN_DATA_FP8_E4M3: return small_float_value(&e4m3, *(const uint8_t *)address);
-    case CUDNN_DATA_FP8_E5M2: return small_float_value(&e5m2, *(const uint8_t *)address);
+    case CUDNN_DATA_FP8_E4M3: return e4m3_to_f32(*(const uint8_t *)address);
+    case CUDNN_DATA_FP8_E5M2: return e5m2_to_f32(*(const uint8_t *)address);
     default: return *(const uint8_t *)address;
     }
 }
@@ -86,8 +53,8 @@ void element_set(cudnnDataType_t type, void *address, double value) {
     case CUDNN_DATA_INT8: *(int8_t *)address = (int8_t)saturate(value, INT8_MIN, INT8_MAX); break;
     case CUDNN_DATA_INT32: *(int32_t *)address = (int32_t)saturate(value, INT32_MIN, INT32_MAX); break;
     case CUDNN_DATA_INT64: *(int64_t *)address = (int64_t)saturate(value, -0x1p63, 0x1p63 - 1024); break;
-    case CUDNN_DATA_FP8_E4M3: *(uint8_t *)address = small_float_bits(&e4m3, value); break;
-    case CUDNN_DATA_FP8_E5M2: *(uint8_t *)address = small_float_bits(&e5m2, value); break;
+    case CUDNN_DATA_FP8_E4M3: *(uint8_t *)address = f64_to_e4m3(value); break;
+    case CUDNN_DATA_FP8_E5M2: *(uint8_t *)address = f64_to_e5m2(value); break;
     case CUDNN_DATA_BOOLEAN: *(uint8_t *)address = value != 0; break;
     default: *(uint8_t *)address = (uint8_t)saturate(value, 0, UINT8_MAX); break;
     }

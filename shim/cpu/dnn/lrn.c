@@ -58,7 +58,7 @@ cudnnStatus_t cudnnGetLRNDescriptor(cudnnLRNDescriptor_t normDesc, unsigned *lrn
 
 static double sum_around(const double *terms, int64_t count, int64_t first, int64_t window) {
     double sum = 0;
-    for (int64_t i = max_i64(first, 0); i < min_i64(first + window, count); i++)
+    for (int64_t i = larger(first, 0); i < smaller(first + window, count); i++)
         sum += terms[i];
     return sum;
 }

@@ -75,7 +75,7 @@ cudnnStatus_t cudnnGetPoolingNdDescriptor(cudnnPoolingDescriptor_t poolingDesc, 
                                           int windowDimA[], int paddingA[], int strideA[]) {
     if (!poolingDesc)
         return NULL_ARGUMENT();
-    int count = (int)min_i64(nbDimsRequested, CUDNN_DIM_MAX);
+    int count = (int)smaller(nbDimsRequested, CUDNN_DIM_MAX);
     GIVE(mode, poolingDesc->mode);
     GIVE(nan, poolingDesc->nan);
     GIVE(nbDims, poolingDesc->rank);

@@ -16,7 +16,7 @@ static struct rnn_layout plan_layout(struct call *call, const struct cudnnRNNStr
                                      int64_t batch, bool training) {
     struct rnn_layout layout = {0};
     int64_t gates = rnn_gates(rnn) * rnn->hidden,
-            widest = max_i64(rnn->inputs, rnn->directions * rnn->outputs);
+            widest = larger(rnn->inputs, rnn->directions * rnn->outputs);
     int64_t trained = training ? rows : 0, size = rnn->type == CUDNN_DATA_DOUBLE ? 8 : 4;
     bool projects = rnn->outputs < rnn->hidden;
     double work = 0, record = 0;
@@ -138,8 +138,11 @@ static void add_states(struct call *call, struct rnn_job *job, cudnnTensorDescri
     struct view shape = call_shape(call, TENSOR(descriptor));
     struct view expected = {.rank = 3,
                             .dim = {job->rnn.layers * job->rnn.directions, job->data.batch, width}};
-    call_require(call,
-                 view_same_shape(&shape, &expected) && shape.type == job->rnn.type && view_is_dense(&shape),
+    view_pack(&expected, false);
+    bool packed = view_same_shape(&shape, &expected);
+    for (int axis = 0; axis < expected.rank; axis++)
+        packed &= shape.dim[axis] == 1 || shape.stride[axis] == expected.stride[axis];
+    call_require(call, packed && shape.type == job->rnn.type,
                  "a state's descriptor is not of dense layers by batch by size, in the network's type");
     size_t size = element_size(job->rnn.type), bytes = (size_t)view_count(&shape) * size;
     add_array(call, in_field, in, in ? bytes : 0, size, ACCESS_READ);

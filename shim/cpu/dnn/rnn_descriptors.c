@@ -142,7 +142,7 @@ static int64_t matrices_before(const struct cudnnRNNStruct *rnn, int64_t unit) {
     int64_t first = 0, later = 0;
     place_matrices(rnn, true, &first);
     place_matrices(rnn, false, &later);
-    return min_i64(unit, rnn->directions) * first + max_i64(0, unit - rnn->directions) * later;
+    return smaller(unit, rnn->directions) * first + larger(0, unit - rnn->directions) * later;
 }
 
 static int64_t biases_before(const struct cudnnRNNStruct *rnn, int64_t unit) {

@@ -135,7 +135,7 @@ static void cell_task(void *context, size_t task, int worker) {
     (void)worker;
     bool backward = run->job->pass == RNN_BACKWARD_DATA, clips = rnn->clip == CUDNN_RNN_CLIP_MINMAX;
     int64_t first = (int64_t)task * step->rows_per_task, unit = step->unit, size = rnn->hidden;
-    for (int64_t i = first; i < min_i64(first + step->rows_per_task, step->rows); i++) {
+    for (int64_t i = first; i < smaller(first + step->rows_per_task, step->rows); i++) {
         int64_t row = step->first_row + i;
         struct cell cell = {.mode = rnn->cell,
                             .size = size,

@@ -82,11 +82,11 @@ void sweep_plan(struct sweep *sweep, const struct view *const *views, int count,
     struct sweep_axis *rows = &sweep->reduced.axis[!sweep->across];
     int64_t widest = SWEEP_BLOCK;
     if (sweep->across)
-        widest = min_i64(SWEEP_LANES, round_up(divide_up(columns->size, parallel_workers()), 16));
+        widest = smaller(SWEEP_LANES, round_up(divide_up(columns->size, parallel_workers()), 16));
     else if (choose_transposed_rows(sweep))
-        widest = max_i64(TRANSPOSED_COLUMNS, SWEEP_BLOCK / rows->size);
-    columns->step = min_i64(columns->size, widest);
-    rows->step = min_i64(rows->size, SWEEP_BLOCK / columns->step);
+        widest = larger(TRANSPOSED_COLUMNS, SWEEP_BLOCK / rows->size);
+    columns->step = smaller(columns->size, widest);
+    rows->step = smaller(rows->size, SWEEP_BLOCK / columns->step);
     count_pieces(&sweep->kept);
     count_pieces(&sweep->reduced);
 }
@@ -109,7 +109,7 @@ static void locate(const struct sweep_axes *axes, int64_t index, int view_count,
                 offset[v] += first * axis->stride[v];
         }
         if (i < 2)
-            size[i] = (int)min_i64(axis->step, axis->size - first);
+            size[i] = (int)smaller(axis->step, axis->size - first);
     }
 }
 
@@ -183,7 +183,7 @@ static void run_task(void *context, size_t task, int worker) {
     (void)worker;
     int64_t first = (int64_t)task * run->pieces_per_task;
     struct group whole = sweep_group(run->sweep, 0);
-    for (int64_t piece = first; piece < min_i64(first + run->pieces_per_task, run->pieces); piece++) {
+    for (int64_t piece = first; piece < smaller(first + run->pieces_per_task, run->pieces); piece++) {
         if (run->group_work) {
             struct group group = sweep_group(run->sweep, piece);
             run->group_work(run->context, &group);

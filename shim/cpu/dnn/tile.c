@@ -34,7 +34,7 @@ void list_offsets(int32_t *offsets, const int64_t *size, const int64_t *step) {
 struct tiling tiling_of(const struct view *image, int64_t pixels) {
     struct tiling tiling = {.count = 1};
     for (int axis = BOX_RANK - 1; axis >= 0; axis--) {
-        int64_t whole = image->dim[image_axis[axis]], pieces = divide_up(whole, max_i64(pixels, 1));
+        int64_t whole = image->dim[image_axis[axis]], pieces = divide_up(whole, larger(pixels, 1));
         tiling.whole[axis] = whole;
         tiling.extent[axis] = divide_up(whole, pieces);
         tiling.count *= divide_up(whole, tiling.extent[axis]);
@@ -48,7 +48,7 @@ struct box tile_at(const struct tiling *tiling, int64_t index) {
     for (int axis = BOX_RANK - 1; axis >= 0; axis--) {
         int64_t pieces = divide_up(tiling->whole[axis], tiling->extent[axis]);
         box.first[axis] = index % pieces * tiling->extent[axis];
-        box.size[axis] = min_i64(tiling->extent[axis], tiling->whole[axis] - box.first[axis]);
+        box.size[axis] = smaller(tiling->extent[axis], tiling->whole[axis] - box.first[axis]);
         index /= pieces;
     }
     return box;
@@ -115,7 +115,7 @@ struct slab slab_for(const struct arithmetic *arithmetic, const struct window *w
     int64_t length[BOX_RANK];
     for (int axis = 0; axis < BOX_RANK; axis++) {
         int64_t whole = footprint(window, axis, extent[axis]);
-        length[axis] = min_i64(whole, window->size[axis] * extent[axis]);
+        length[axis] = smaller(whole, window->size[axis] * extent[axis]);
         slab.per_tap[axis] = length[axis] < whole;
     }
     slab.layout = pitch ? layout_channels_last(length, pitch) : layout_planar(arithmetic, length, channels);
@@ -149,8 +149,8 @@ static void gather_piece(const struct arithmetic *arithmetic, const struct slab 
             slab->per_tap[axis] ? outputs->size[axis] : footprint(window, axis, outputs->size[axis]);
         int64_t origin = outputs->first[axis] * window->stride[axis] + tap[axis] * window->dilation[axis] -
                          window->pad[axis];
-        int64_t first = max_i64(0, divide_up(-origin, step));
-        int64_t end = min_i64(size, divide_up(input->dim[along] - origin, step));
+        int64_t first = larger(0, divide_up(-origin, step));
+        int64_t end = smaller(size, divide_up(input->dim[along] - origin, step));
         if (first >= end)
             return;
         view_narrow(&from, along, origin + first * step, end - first);
@@ -181,8 +181,8 @@ bool outputs_meeting(const struct window *window, const struct view *output, con
         int64_t start = inputs->first[axis] + window->pad[axis] - taps->first[axis] * window->dilation[axis];
         int64_t reach = (taps->size[axis] - 1) * window->dilation[axis];
         int64_t end = divide_up(start + inputs->size[axis], window->stride[axis]);
-        outputs->first[axis] = max_i64(0, divide_up(start - reach, window->stride[axis]));
-        outputs->size[axis] = min_i64(end, output->dim[image_axis[axis]]) - outputs->first[axis];
+        outputs->first[axis] = larger(0, divide_up(start - reach, window->stride[axis]));
+        outputs->size[axis] = smaller(end, output->dim[image_axis[axis]]) - outputs->first[axis];
         if (outputs->size[axis] <= 0)
             return false;
     }
@@ -193,7 +193,7 @@ void outputs_extent(const struct window *window, const struct view *output, cons
                     int64_t *extent) {
     for (int axis = 0; axis < BOX_RANK; axis++)
         extent[axis] =
-            min_i64(output->dim[image_axis[axis]],
+            smaller(output->dim[image_axis[axis]],
                     divide_up(inputs[axis] + footprint(window, axis, 1) - 1, window->stride[axis]));
 }
 

@@ -62,14 +62,14 @@ cudnnStatus_t cudnnGetTensorTransformDescriptor(cudnnTensorTransformDescriptor_t
 }
 
 static int64_t fold_of(const struct cudnnTensorTransformStruct *settings, int axis) {
-    return axis < 2 ? 1 : max_i64(1, settings->fold[axis - 2]);
+    return axis < 2 ? 1 : larger(1, settings->fold[axis - 2]);
 }
 
 /* At most 2^31, so that it cannot overflow. */
 static int64_t phase_count(const struct cudnnTensorTransformStruct *settings, int rank) {
     int64_t phases = 1;
     for (int axis = 2; axis < rank; axis++)
-        phases = min_i64(phases * fold_of(settings, axis), (int64_t)INT_MAX + 1);
+        phases = smaller(phases * fold_of(settings, axis), (int64_t)INT_MAX + 1);
     return phases;
 }
 
@@ -114,16 +114,16 @@ static void copy_phase(const struct transformation *job, int64_t phase, int64_t 
     bool folds = settings->direction == CUDNN_TRANSFORM_FOLD;
     struct view folded = folds ? job->to : job->from, plain = folds ? job->from : job->to;
     int64_t block =
-        min_i64(folded.dim[1] / phases, plain.dim[1] + (folds ? 1 : -1) * (int64_t)settings->before[1]);
+        smaller(folded.dim[1] / phases, plain.dim[1] + (folds ? 1 : -1) * (int64_t)settings->before[1]);
     if (block <= 0)
         return;
     view_narrow(&folded, 1, block * phase, block);
     for (int axis = plain.rank - 1; axis >= 0; axis--) {
         int64_t fold = fold_of(settings, axis), before = settings->before[axis];
         int64_t shift = phase % fold + (folds ? -before : before);
-        int64_t extent = plain.dim[axis] + (folds ? min_i64(0, settings->after[axis]) : 0);
-        int64_t first = max_i64(0, divide_up(-shift, fold));
-        int64_t size = min_i64(folded.dim[axis], divide_up(extent - shift, fold)) - first;
+        int64_t extent = plain.dim[axis] + (folds ? smaller(0, settings->after[axis]) : 0);
+        int64_t first = larger(0, divide_up(-shift, fold));
+        int64_t size = smaller(folded.dim[axis], divide_up(extent - shift, fold)) - first;
         if (size <= 0)
             return;
         view_narrow(&folded, axis, first, size);
@@ -193,7 +193,7 @@ static cudnnStatus_t submit_transformation(const char *function, cudnnHandle_t h
     call_require(&call, view_same_shape(&expected, &to->view),
                  "the destination's dimensions are not those of the result");
     int widths[] = {vector_width(from->view.type), vector_width(to->view.type)};
-    int narrow = (int)min_i64(widths[0], widths[1]), wide = (int)max_i64(widths[0], widths[1]);
+    int narrow = (int)smaller(widths[0], widths[1]), wide = (int)larger(widths[0], widths[1]);
     call_support(&call, wide == 1 || only_copies(settings, CUDNN_DIM_MAX),
                  "padding or folding a vectorised tensor");
     job.alpha = call_factor(&call, alpha, from);
@@ -235,7 +235,7 @@ static void plan_folding(const struct problem *problem, struct cudnnTensorTransf
         int axis = i + 2;
         int64_t stride = folded->stride[i], pad = folded->pad[i], lead = round_up(pad, stride) - pad;
         int64_t taps = divide_up(w->dim[axis] + lead, stride), extent = x->dim[axis];
-        int64_t inputs = divide_up(min_i64(extent, (y->dim[axis] - 1) * stride + w->dim[axis] - pad), stride);
+        int64_t inputs = divide_up(smaller(extent, (y->dim[axis] - 1) * stride + w->dim[axis] - pad), stride);
         folded->pad[i] = (int)divide_up(pad, stride);
         folded->stride[i] = 1;
         plans[FOLD_FILTER].fold[i] = plans[FOLD_DX].fold[i] = plans[UNFOLD_DX].fold[i] = (uint32_t)stride;
@@ -243,7 +243,7 @@ static void plan_folding(const struct problem *problem, struct cudnnTensorTransf
         plans[FOLD_FILTER].after[axis] = (int)(taps * stride - w->dim[axis] - lead);
         plans[PAD_DY].after[axis] = (int)(inputs + 2 * (int64_t)folded->pad[i] - taps + 1 - y->dim[axis]);
         plans[UNFOLD_DX].after[axis] = (int)(extent - inputs * stride);
-        plans[FOLD_DX].after[axis] = (int)min_i64(0, inputs * stride - extent);
+        plans[FOLD_DX].after[axis] = (int)smaller(0, inputs * stride - extent);
     }
     int64_t phases = phase_count(&plans[FOLD_DX], x->rank);
     plans[FOLD_FILTER].after[0] = plans[PAD_DY].after[1] = (int)(round_up(w->dim[0], 8) - w->dim[0]);

@@ -3,6 +3,7 @@
 #define CUDASHIM_CPU_DNN_VIEW_H
 
 #include "cpu/dnn/element.h"
+#include "cpu/numbers.h"
 
 #include <stdint.h>
 
@@ -19,23 +20,6 @@ struct view {
     int64_t dim[VIEW_RANK];
     int64_t stride[VIEW_RANK];
 };
-
-static inline int64_t min_i64(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static inline int64_t max_i64(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
-/* Rounds up, for a numerator of either sign. */
-static inline int64_t divide_up(int64_t numerator, int64_t denominator) {
-    return numerator / denominator + (numerator % denominator > 0);
-}
-
-static inline int64_t round_up(int64_t value, int64_t multiple) {
-    return divide_up(value, multiple) * multiple;
-}
 
 void *view_at(const struct view *view, int64_t offset);
 int64_t view_count(const struct view *view);

@@ -40,8 +40,8 @@ bool winograd_suits(const struct convolution *job) {
     return window->size[1] == 1 && window->pad[1] == 0 && window->size[2] == 3 && window->size[3] == 3 &&
            window->stride[1] == 1 && window->stride[2] == 1 && window->stride[3] == 1 &&
            window->dilation[2] == 1 && window->dilation[3] == 1 &&
-           min_i64(job->w.dim[1], job->y.dim[1] / job->groups) >= FEWEST_CHANNELS &&
-           min_i64(result->dim[3], result->dim[4]) >= 4 && view_count(&squares) >= FEWEST_SQUARES;
+           smaller(job->w.dim[1], job->y.dim[1] / job->groups) >= FEWEST_CHANNELS &&
+           smaller(result->dim[3], result->dim[4]) >= 4 && view_count(&squares) >= FEWEST_SQUARES;
 }
 
 static void *array(const struct winograd *plan, struct scratch_array array, int worker, int64_t offset) {
@@ -67,7 +67,7 @@ static struct box pixels_of(const struct winograd *plan, struct box box, bool cl
     for (int axis = 2; axis < BOX_RANK; axis++) {
         box.first[axis] *= 2;
         box.size[axis] =
-            min_i64(2 * box.size[axis], clipped ? plan->job.y.dim[axis + 1] - box.first[axis] : INT64_MAX);
+            smaller(2 * box.size[axis], clipped ? plan->job.y.dim[axis + 1] - box.first[axis] : INT64_MAX);
     }
     return box;
 }
@@ -103,8 +103,8 @@ static void spread_filter_task(void *context, size_t task, int worker) {
     void *taps = array(plan, plan->spare, worker, 0);
     for (int64_t first = 0; first < channels; first += FILTER_CHANNELS_AT_ONCE) {
         struct view w = slice_channels(&plan->job.w, 0, plan->job.groups, &slice);
-        view_narrow(&w, 0, panel.first, min_i64(panel.width, slice.size - panel.first));
-        view_narrow(&w, 1, first, min_i64(FILTER_CHANNELS_AT_ONCE, channels - first));
+        view_narrow(&w, 0, panel.first, smaller(panel.width, slice.size - panel.first));
+        view_narrow(&w, 1, first, smaller(FILTER_CHANNELS_AT_ONCE, channels - first));
         int64_t count = w.dim[1], point = channels * panel.width;
         view_raise_rank(&w, 0, IMAGE_RANK + 1);
         pack_panel(plan->arithmetic, taps, &w, 0);
@@ -214,7 +214,7 @@ static void finish_gradient_task(void *context, size_t task, int worker) {
     int64_t chunks = divide_up(plan->slicing.width, FINISHED_TOGETHER), index = (int64_t)task / chunks;
     int64_t first = (int64_t)task % chunks * FINISHED_TOGETHER, pitch = plan->output_pitch;
     struct slice slice = slice_at(&plan->slicing, index);
-    int64_t count = min_i64(FINISHED_TOGETHER, slice.size - first);
+    int64_t count = smaller(FINISHED_TOGETHER, slice.size - first);
     if (count <= 0)
         return;
     struct view total = {sums_of(plan, index * plan->parts, first),
@@ -248,11 +248,10 @@ static void plan_tasks(struct winograd *plan) {
     struct view squares = squares_of(&job->y);
     int64_t inputs = job->w.dim[1], outputs = job->w.dim[0] / job->groups, lanes = plan->arithmetic->lanes;
     int64_t workers = divide_up(parallel_workers(), job->groups), size = inputs + outputs > 256 ? 128 : 64;
-    plan->tiling =
-        tiling_of(&squares, min_i64(size, max_i64(FEWEST_SQUARES, view_count(&squares) / workers)));
+    plan->tiling = tiling_of(&squares, smaller(size, larger(FEWEST_SQUARES, view_count(&squares) / workers)));
     if (job->pass == PASS_FILTER) {
-        plan->slicing = slicing_of(job->groups, inputs, max_i64(1, min_i64(workers, inputs / 96)), lanes);
-        plan->parts = min_i64(plan->tiling.count, divide_up(workers, plan->slicing.per_group));
+        plan->slicing = slicing_of(job->groups, inputs, larger(1, smaller(workers, inputs / 96)), lanes);
+        plan->parts = smaller(plan->tiling.count, divide_up(workers, plan->slicing.per_group));
         inputs = plan->slicing.width;
     } else {
         plan->slicing = slicing_of(job->groups, outputs, divide_up(workers, plan->tiling.count), 2 * lanes);
@@ -276,17 +275,17 @@ static bool run(const struct arithmetic *arithmetic, const struct convolution *j
     int64_t squares = volume(plan.tiling.extent), size = arithmetic->size, slices = plan.slicing.count;
     int64_t pitch = square_pitch(&plan, plan.output_pitch), filter = plan.inputs * pitch;
     scratch->too_large = filter > INT32_MAX;
-    plan.filter = scratch_shared(scratch, filter, slices * max_i64(plan.parts, 1) * size);
+    plan.filter = scratch_shared(scratch, filter, slices * larger(plan.parts, 1) * size);
     plan.image = scratch_per_worker(scratch, plan.slab.layout.size, size);
     plan.spread_image = scratch_per_worker(scratch, squares * square_pitch(&plan, plan.input_pitch), size);
     plan.spread_outputs = scratch_per_worker(scratch, squares * pitch, size);
     plan.results = scratch_per_worker(scratch, plan.pixels.size, size);
     plan.spare = scratch_per_worker(
         scratch,
-        9 * max_i64(FILTER_CHANNELS_AT_ONCE * 3 * arithmetic->lanes, FINISHED_TOGETHER * plan.output_pitch),
+        9 * larger(FILTER_CHANNELS_AT_ONCE * 3 * arithmetic->lanes, FINISHED_TOGETHER * plan.output_pitch),
         size);
     for (int i = 0; i < 3; i++)
-        plan.offsets[i] = scratch_per_worker(scratch, max_i64(squares, plan.inputs), sizeof(int32_t));
+        plan.offsets[i] = scratch_per_worker(scratch, larger(squares, plan.inputs), sizeof(int32_t));
     if (!scratch_take(scratch))
         return false;
     if (job->pass == PASS_FILTER) {

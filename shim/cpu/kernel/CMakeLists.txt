@@ -20,7 +20,8 @@ target_link_libraries(kernel_settings INTERFACE cudashim_os nvidia_headers)
 file(GLOB compiler_sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS compiler/*.c ir/*.c)
 add_library(kernel_objects OBJECT
   ../../binary/fatbin.c support.c survey.c unpack.c
-  api/attributes.c api/kernel.c api/launch.c api/loading.c api/module.c api/registration.c api/registry.c api/symbols.c
+  api/attributes.c api/graph_node.c
+  api/kernel.c api/launch.c api/loading.c api/module.c api/registration.c api/registry.c api/symbols.c
   grid/builtin.c grid/grid.c grid/heap.c grid/memory.c
   interpreter/meeting.c interpreter/prepare.c interpreter/rare.c interpreter/scalar.c interpreter/schedule.c
   ${compiler_sources}

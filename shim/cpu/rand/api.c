@@ -1,8 +1,8 @@
 /* cuRAND's host API. */
 #include "cpu/module.h"
-#include "cpu/operation.h"
 #include "cpu/rand/sequence.h"
 #include "cpu/runtime/copy.h"
+#include "cpu/runtime/operation.h"
 
 #include <curand.h>
 #include <stdlib.h>
@@ -10,6 +10,7 @@
 struct generator {
     struct object object;
     struct sequence sequence;
+    curandRngType_t type;
     bool on_host;
     cudaStream_t stream;
 };
@@ -21,13 +22,15 @@ static struct generator *generator_of(curandGenerator_t handle) {
     return generator;
 }
 
+static bool is_twister(curandRngType_t type) {
+    return type == CURAND_RNG_PSEUDO_MTGP32 || type == CURAND_RNG_PSEUDO_MT19937;
+}
+
 static const struct engine *engine_for(curandRngType_t type) {
     switch (type) {
     case CURAND_RNG_PSEUDO_DEFAULT:
     case CURAND_RNG_PSEUDO_XORWOW: return &xorwow_engine;
     case CURAND_RNG_PSEUDO_MRG32K3A: return &mrg32k3a_engine;
-    /* Philox stands in for the two Mersenne twisters: the distributions are right, but not NVIDIA's numbers.
-     */
     case CURAND_RNG_PSEUDO_MTGP32:
     case CURAND_RNG_PSEUDO_MT19937:
     case CURAND_RNG_PSEUDO_PHILOX4_32_10: return &philox_engine;
@@ -49,7 +52,11 @@ static curandStatus_t create(const char *name, curandGenerator_t *handle, curand
     if (!generator)
         return CURAND_STATUS_ALLOCATION_FAILED;
     generator->sequence.engine = engine_for(type);
+    generator->type = type;
     generator->on_host = on_host;
+    if (is_twister(type))
+        cpu_report(CPU_REPORT_OTHER_NUMBERS, name, "Philox stands in for %s",
+                   type == CURAND_RNG_PSEUDO_MTGP32 ? "MTGP32" : "MT19937");
     *handle = generator->object.handle;
     return CURAND_STATUS_SUCCESS;
 }
@@ -96,18 +103,35 @@ curandStatus_t curandSetGeneratorOffset(curandGenerator_t generator, unsigned lo
     struct generator *found = generator_of(generator);
     if (!found)
         return CURAND_STATUS_NOT_INITIALIZED;
+    if (is_twister(found->type))
+        return CURAND_STATUS_TYPE_ERROR;
     found->sequence.is_seeded = false;
     found->sequence.offset = offset;
     return CURAND_STATUS_SUCCESS;
+}
+
+static bool has_ordering(const struct generator *generator, curandOrdering_t order) {
+    switch (order) {
+    case CURAND_ORDERING_PSEUDO_DEFAULT:
+    case CURAND_ORDERING_PSEUDO_LEGACY: return true;
+    case CURAND_ORDERING_PSEUDO_BEST:
+        return generator->type != CURAND_RNG_PSEUDO_MT19937 || !generator->on_host;
+    case CURAND_ORDERING_PSEUDO_SEEDED: return generator->sequence.engine == &xorwow_engine;
+    case CURAND_ORDERING_PSEUDO_DYNAMIC:
+        return generator->type != CURAND_RNG_PSEUDO_MT19937 && !generator->on_host;
+    default: return false;
+    }
 }
 
 curandStatus_t curandSetGeneratorOrdering(curandGenerator_t generator, curandOrdering_t order) {
     struct generator *found = generator_of(generator);
     if (!found)
         return CURAND_STATUS_NOT_INITIALIZED;
-    if (order < CURAND_ORDERING_PSEUDO_BEST || order > CURAND_ORDERING_PSEUDO_DYNAMIC ||
-        (order == CURAND_ORDERING_PSEUDO_SEEDED && found->sequence.engine != &xorwow_engine))
+    if (!has_ordering(found, order))
         return CURAND_STATUS_OUT_OF_RANGE;
+    if (order == CURAND_ORDERING_PSEUDO_SEEDED || order == CURAND_ORDERING_PSEUDO_DYNAMIC)
+        cpu_report(CPU_REPORT_OTHER_NUMBERS, __func__, "the default ordering stands in for %s",
+                   order == CURAND_ORDERING_PSEUDO_SEEDED ? "SEEDED" : "DYNAMIC");
     bool legacy_order = order == CURAND_ORDERING_PSEUDO_LEGACY;
     found->sequence.is_seeded &= found->sequence.legacy_order == legacy_order;
     found->sequence.legacy_order = legacy_order;
@@ -152,7 +176,7 @@ static curandStatus_t generate(const char *name, curandGenerator_t handle, struc
         return CURAND_STATUS_LAUNCH_FAILURE;
     }
     struct operation operation = {name, generator->stream, run_call, &call, sizeof call, &output, 1, false};
-    switch (generator->on_host ? run_call(&call) : operation_submit(&operation)) {
+    switch (generator->on_host ? operation_run(&operation) : operation_submit(&operation)) {
     case OPERATION_DONE: return CURAND_STATUS_SUCCESS;
     case OPERATION_NO_MEMORY: return CURAND_STATUS_ALLOCATION_FAILED;
     case OPERATION_FAILED: return CURAND_STATUS_PREEXISTING_FAILURE;

@@ -1,6 +1,6 @@
 target_sources(cudashim_cpu PRIVATE
   allocation.c array.c capture.c context.c copy.c device.c driver.c driver_context.c driver_mapping.c driver_memory.c
-  event.c executable.c graph.c kernel_node.c machine.c managed.c memory.c node.c pool.c staging.c state.c
+  event.c executable.c graph.c machine.c managed.c memory.c node.c operation.c pool.c staging.c state.c
   stream.c tree.c work.c)
 
 # The generator reads these to learn which functions of cudart and the driver are served.

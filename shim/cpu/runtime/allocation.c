@@ -1,15 +1,12 @@
 #include "cpu/runtime/allocation.h"
 
+#include "cpu/numbers.h"
 #include "cpu/runtime/machine.h"
 
 #include <stdlib.h>
 
 static struct allocation *root;
 static size_t device_bytes;
-
-static size_t round_up(size_t value, size_t unit) {
-    return (value + unit - 1) / unit * unit;
-}
 
 struct allocation *allocation_holding(const void *address) {
     return tree_find(root, address);

@@ -80,6 +80,8 @@ cudaError_t cudaMallocArray(cudaArray_t *array, const struct cudaChannelFormatDe
 
 cudaError_t cudaFreeArray(cudaArray_t array) {
     cudaError_t error = state_enter();
+    if (!error && array)
+        stream_await_begun(NULL);
     struct object *object = object_find(array, OBJECT_ARRAY);
     if (!error && object)
         destroy_array(object);

@@ -113,7 +113,11 @@ cudaError_t cudaDeviceReset(void) {
 }
 
 cudaError_t cudaDeviceSynchronize(void) {
-    RETURN_LOCKED(capture_refuse_all());
+    cudaError_t error = state_enter();
+    if (error || (error = capture_refuse_all()))
+        return state_leave(error);
+    stream_await_begun(NULL);
+    return state_leave(state_sticky());
 }
 
 cudaError_t cudaSetDevice(int device) {

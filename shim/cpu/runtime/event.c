@@ -38,16 +38,15 @@ cudaError_t cudaEventCreate(cudaEvent_t *event) {
     return cudaEventCreateWithFlags(event, cudaEventDefault);
 }
 
-/* Takes the lock, as state_enter does. */
-static cudaError_t enter_event(cudaEvent_t handle, struct event **event) {
-    cudaError_t error = state_enter();
+/* Goes on from the result of taking the lock. */
+static cudaError_t find_event(cudaError_t error, cudaEvent_t handle, struct event **event) {
     *event = object_find(handle, OBJECT_EVENT);
     return error ? error : *event ? cudaSuccess : cudaErrorInvalidResourceHandle;
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
     struct event *found;
-    cudaError_t error = enter_event(event, &found);
+    cudaError_t error = find_event(state_enter(), event, &found);
     if (!error)
         destroy_event(&found->object);
     return state_leave(error);
@@ -87,7 +86,7 @@ static cudaError_t submit_node(cudaStream_t stream, cudaEvent_t event, enum cuda
 cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned int flags) {
     struct event *found;
     struct stream *target;
-    cudaError_t error = enter_event(event, &found);
+    cudaError_t error = find_event(stream_enter_settled(stream), event, &found);
     if (error || (error = stream_find_usable(stream, &target)))
         return state_leave(error);
     if (flags > cudaEventRecordExternal)
@@ -112,7 +111,7 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags) {
     struct event *found;
     struct stream *target;
-    cudaError_t error = enter_event(event, &found);
+    cudaError_t error = find_event(state_enter(), event, &found);
     if (error || (error = stream_find_usable(stream, &target)))
         return state_leave(error);
     if (flags > cudaEventWaitExternal)
@@ -138,7 +137,7 @@ static cudaError_t refuse_captured(const struct event *event) {
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {
     struct event *found;
-    cudaError_t error = enter_event(event, &found);
+    cudaError_t error = find_event(state_enter(), event, &found);
     if (!error)
         error = refuse_captured(found);
     return state_leave(error ? error : capture_refuse_unsafe_call());

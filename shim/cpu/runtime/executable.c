@@ -106,7 +106,7 @@ static cudaError_t instantiate(cudaGraphExec_t *handle, const struct graph *grap
     if (!executable)
         return cudaErrorMemoryAllocation;
     executable->flags = flags & ~cudaGraphInstantiateFlagUpload;
-    executable->graph = graph_clone(graph);
+    executable->graph = graph_clone(graph, 0);
     cudaError_t error = executable->graph ? make_plan(executable) : cudaErrorMemoryAllocation;
     if (error)
         destroy_executable(&executable->object);

@@ -163,11 +163,8 @@ static bool clone_into(struct graph *clone, const struct graph *original) {
             return false;
         struct node *node = node_of(added);
         node->cloned_from = source->object.handle;
-        if (source->child) {
-            if (!(node->child = graph_clone(source->child)))
-                return false;
-            node->child->is_child = true;
-        }
+        if (source->child && !(node->child = graph_clone(source->child, clone->depth + 1)))
+            return false;
     }
     for (size_t i = 0; i < original->nodes.count; i++) {
         struct node_list before = node_of(original->nodes.nodes[i])->dependencies;
@@ -179,8 +176,10 @@ static bool clone_into(struct graph *clone, const struct graph *original) {
     return true;
 }
 
-struct graph *graph_clone(const struct graph *original) {
+struct graph *graph_clone(const struct graph *original, unsigned depth) {
     struct graph *clone = graph_create();
+    if (clone)
+        clone->depth = depth;
     if (clone && !clone_into(clone, original)) {
         graph_destroy(clone);
         return NULL;
@@ -198,14 +197,13 @@ cudaError_t cudaGraphCreate(cudaGraph_t *pGraph, unsigned int flags) {
 
 cudaError_t cudaGraphClone(cudaGraph_t *pGraphClone, cudaGraph_t originalGraph) {
     RETURN_LOCKED(pGraphClone && graph_of(originalGraph)
-                      ? hand_out(pGraphClone, graph_clone(graph_of(originalGraph)))
+                      ? hand_out(pGraphClone, graph_clone(graph_of(originalGraph), 0))
                       : cudaErrorInvalidValue);
 }
 
 cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
-    RETURN_LOCKED(graph_of(graph) && !graph_of(graph)->is_child
-                      ? (graph_destroy(graph_of(graph)), cudaSuccess)
-                      : cudaErrorInvalidValue);
+    RETURN_LOCKED(graph_of(graph) && !graph_of(graph)->depth ? (graph_destroy(graph_of(graph)), cudaSuccess)
+                                                             : cudaErrorInvalidValue);
 }
 
 cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node) {

@@ -22,8 +22,11 @@ struct node {
 struct graph {
     struct object object;
     struct node_list nodes;
-    bool is_child;
+    unsigned depth; /* how many graphs it lies inside */
 };
+
+/* Walks recurse into child graphs, on the program's stack. */
+#define GRAPH_MOST_DEPTH 100
 
 static inline struct graph *graph_of(cudaGraph_t handle) {
     return object_find(handle, OBJECT_GRAPH);
@@ -38,7 +41,7 @@ cudaError_t node_list_merge(struct node_list *list, struct node_list nodes);
 void node_list_clear(struct node_list *list);
 
 struct graph *graph_create(void);
-struct graph *graph_clone(const struct graph *original);
+struct graph *graph_clone(const struct graph *original, unsigned depth);
 /* NULL if there is none, or if either argument is. */
 struct node *graph_find_clone(const struct graph *clone, const struct node *original);
 void graph_destroy(struct graph *graph);

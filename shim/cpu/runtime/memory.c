@@ -70,7 +70,12 @@ static cudaError_t release(void *pointer, bool pinned) {
     cudaError_t error = capture_refuse_unsafe_call();
     if (error || !pointer)
         return error;
+    /* As on a GPU, memory outlasts the work in progress, unless it is a pool's or a graph's. */
     struct allocation *allocation = allocation_at(pointer);
+    if (allocation && allocation->origin < ORIGIN_POOL) {
+        stream_await_begun(NULL);
+        allocation = allocation_at(pointer);
+    }
     if (!allocation || pinned != (allocation->origin == ORIGIN_PINNED))
         return cudaErrorInvalidValue;
     return pool_free(allocation);
@@ -106,6 +111,7 @@ static cudaError_t unregister_host(void *pointer) {
     cudaError_t error = capture_refuse_unsafe_call();
     if (error)
         return error;
+    stream_await_begun(NULL);
     struct allocation *allocation = allocation_holding(pointer);
     if (!allocation)
         return pointer ? cudaErrorHostMemoryNotRegistered : cudaErrorInvalidValue;

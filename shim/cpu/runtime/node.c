@@ -1,5 +1,6 @@
 #include "cpu/runtime/node.h"
 
+#include "cpu/module.h"
 #include "cpu/runtime/copy.h"
 #include "cpu/runtime/graph.h"
 
@@ -173,14 +174,25 @@ cudaError_t cudaGraphAddMemFreeNode(cudaGraphNode_t *pGraphNode, cudaGraph_t gra
                     BUILD(cudaGraphNodeTypeMemFree, cudaFreeAsync(dptr, STREAM_COLLECTOR)));
 }
 
+static unsigned levels_inside(const struct graph *graph) {
+    unsigned most = 0;
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const struct graph *child = node_of(graph->nodes.nodes[i])->child;
+        unsigned levels = child ? 1 + levels_inside(child) : 0;
+        most = levels > most ? levels : most;
+    }
+    return most;
+}
+
 static cudaError_t add_child(cudaGraphNode_t *added, struct graph *graph, struct node_list after,
                              const struct graph *original) {
-    if (!original)
+    if (!graph || !original)
         return cudaErrorInvalidValue;
-    struct graph *child = graph_clone(original);
+    if (graph->depth + levels_inside(original) >= GRAPH_MOST_DEPTH)
+        return cudaErrorNotSupported;
+    struct graph *child = graph_clone(original, graph->depth + 1);
     if (!child)
         return cudaErrorMemoryAllocation;
-    child->is_child = true;
     cudaError_t error = graph_add(added, graph, after, cudaGraphNodeTypeGraph, NULL);
     if (error)
         graph_destroy(child);
@@ -193,7 +205,11 @@ cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t *pGraphNode, cudaGraph_t 
                                        const cudaGraphNode_t *pDependencies, size_t numDependencies,
                                        cudaGraph_t childGraph) {
     struct node_list after = {(cudaGraphNode_t *)pDependencies, numDependencies};
-    RETURN_LOCKED(add_child(pGraphNode, graph_of(graph), after, graph_of(childGraph)));
+    cudaError_t error = state_enter();
+    error = state_leave(error ? error : add_child(pGraphNode, graph_of(graph), after, graph_of(childGraph)));
+    if (error == cudaErrorNotSupported)
+        cpu_report(CPU_REPORT_UNSUPPORTED, __func__, "child graphs more than %d deep", GRAPH_MOST_DEPTH);
+    return error;
 }
 
 cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node, cudaGraph_t *pGraph) {

@@ -206,7 +206,7 @@ cudaError_t cudaMallocAsync(void **devPtr, size_t size, cudaStream_t hStream) {
 
 cudaError_t cudaFreeAsync(void *devPtr, cudaStream_t hStream) {
     struct stream *stream;
-    cudaError_t error = state_enter();
+    cudaError_t error = stream_enter_settled(hStream);
     if (error || (error = stream_find_usable(hStream, &stream)) || !devPtr)
         return state_leave(error);
     struct allocation *allocation = allocation_at(devPtr);

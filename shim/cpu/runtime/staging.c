@@ -60,7 +60,7 @@ static enum operation_status status_of_copy(const struct stage *stage, const str
 
 static enum operation_status add_piece(struct stage *stage, const struct operand *operand, void *field) {
     uintptr_t start = (uintptr_t)operand_pointer(&(struct operand){.field = field});
-    if (!gpu_knows(stage, start, operand->bytes))
+    if (!operand_is_aligned(operand, (void *)start) || !gpu_knows(stage, start, operand->bytes))
         return operand_refuse(stage->operation, operand);
     stage->pieces[stage->count++] = (struct piece){start, start + operand->bytes, operand, field, NULL};
     return OPERATION_DONE;
@@ -176,8 +176,7 @@ static enum operation_status run_staged(struct stage *stage) {
     if (bytes > machine()->memory.total || !(stage->memory = malloc(bytes + ALLOCATION_ALIGNMENT)))
         return OPERATION_NO_MEMORY;
     lay_out(stage, stage->memory + -(uintptr_t)stage->memory % ALLOCATION_ALIGNMENT);
-    if ((status = copy_pieces(stage, ACCESS_READ)) ||
-        (status = stage->operation->body(stage->operation->arguments)))
+    if ((status = copy_pieces(stage, ACCESS_READ)) || (status = operation_run(stage->operation)))
         return status;
     return copy_pieces(stage, ACCESS_WRITE);
 }

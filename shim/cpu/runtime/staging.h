@@ -2,8 +2,10 @@
 #ifndef CUDASHIM_CPU_RUNTIME_STAGING_H
 #define CUDASHIM_CPU_RUNTIME_STAGING_H
 
-#include "cpu/operation.h"
+#include "cpu/runtime/operation.h"
 
+#include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 /* Copies the operands to the host in stream order, runs the body, and copies the results back. */
@@ -19,6 +21,10 @@ static inline void *operand_pointer(const struct operand *operand) {
     void *pointer;
     memcpy(&pointer, operand->field, sizeof pointer);
     return pointer;
+}
+
+static inline bool operand_is_aligned(const struct operand *operand, const void *buffer) {
+    return !operand->alignment || ((uintptr_t)buffer & (operand->alignment - 1)) == 0;
 }
 
 #endif

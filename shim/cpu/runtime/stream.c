@@ -10,6 +10,7 @@ static struct stream collector = {.object.handle = STREAM_COLLECTOR};
 
 /* Those being served and those waiting, the latest first. */
 static struct turn *turns;
+static unsigned long long turn_count;
 
 static void destroy_stream(struct object *object) {
     struct stream *stream = (struct stream *)object;
@@ -85,7 +86,7 @@ void stream_take_turn(struct stream *stream, struct turn *turn) {
         return;
     }
     this_thread()->has_turn = true;
-    *turn = (struct turn){.stream = stream, .next = turns, .thread = this_thread()};
+    *turn = (struct turn){.stream = stream, .next = turns, .number = ++turn_count, .thread = this_thread()};
     turns = turn;
     stream->users++;
     while (must_wait(turn))
@@ -113,6 +114,29 @@ void stream_end_turn(struct turn *turn) {
 void stream_await_idle(void) {
     while (turns && !this_thread()->has_turn)
         state_wait();
+}
+
+/* The stream is only compared, as it may have been freed. */
+static bool has_work(const struct stream *stream, unsigned long long last_turn) {
+    for (const struct turn *turn = this_thread()->has_turn ? NULL : turns; turn; turn = turn->next)
+        if (turn->number <= last_turn && (!stream || turn->stream == stream ||
+                                          (stream == &legacy_stream && are_ordered(stream, turn->stream))))
+            return true;
+    return false;
+}
+
+void stream_await_begun(const struct stream *stream) {
+    for (unsigned long long last_turn = turn_count; turns && has_work(stream, last_turn);)
+        state_wait();
+}
+
+cudaError_t stream_enter_settled(cudaStream_t handle) {
+    struct stream *stream;
+    cudaError_t error = state_enter();
+    if (error || !turns || stream_find(handle, &stream) || stream_keeps_work(stream))
+        return error;
+    stream_await_begun(stream);
+    return state_sticky();
 }
 
 void stream_forget_other_threads(void) {
@@ -156,16 +180,24 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
     RETURN_LOCKED(destroy_by_handle(stream));
 }
 
-/* Work whose call has returned is complete, so there is nothing to wait for. */
+/* Work whose call has returned is complete, so only another thread's can be unfinished. */
+static cudaError_t query(cudaStream_t handle, bool waits) {
+    struct stream *stream;
+    cudaError_t error = capture_refuse_stream(handle);
+    if (error || (error = capture_refuse_unsafe_call()) || (error = stream_find(handle, &stream)))
+        return error;
+    if (!waits)
+        return has_work(stream, turn_count) ? cudaErrorNotReady : cudaSuccess;
+    stream_await_begun(stream);
+    return state_sticky();
+}
+
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
-    cudaError_t error = state_enter();
-    if (!error)
-        error = capture_refuse_stream(stream);
-    return state_leave(error ? error : capture_refuse_unsafe_call());
+    RETURN_LOCKED(query(stream, false));
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-    return cudaStreamQuery(stream);
+    RETURN_LOCKED(query(stream, true));
 }
 
 cudaError_t stream_enter(cudaStream_t handle, struct stream **stream) {

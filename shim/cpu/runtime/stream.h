@@ -46,12 +46,18 @@ bool stream_keeps_work(const struct stream *stream);
 struct turn {
     struct stream *stream; /* NULL if the thread had a turn already */
     struct turn *next;
+    unsigned long long number;
     const struct thread_state *thread;
 };
 /* Waits until no work runs that the stream's must not overlap. It may drop the lock meanwhile. */
 void stream_take_turn(struct stream *stream, struct turn *turn);
 void stream_end_turn(struct turn *turn);
 void stream_await_idle(void);
+/* Waits for the work that other threads have begun by now in the stream, or with NULL in any. It may drop the
+ * lock meanwhile, so objects that were found before may be gone. */
+void stream_await_begun(const struct stream *stream);
+/* Takes the lock, as state_enter does, and waits likewise if the stream is one. */
+cudaError_t stream_enter_settled(cudaStream_t handle);
 
 void stream_end_thread(void);
 void stream_forget_other_threads(void);

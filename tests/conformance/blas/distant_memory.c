@@ -28,7 +28,7 @@ static void **slot_of(const void *pointer) {
 
 cudaError_t cudaMalloc(void **pointer, size_t size) {
     void **slot = slot_of(NULL);
-    if (!slot || posix_memalign(slot, 256, size))
+    if (!slot || !(*slot = malloc(size ? size : 1)))
         return cudaErrorMemoryAllocation;
     *pointer = (void *)((uintptr_t)*slot | DISTANT);
     return cudaSuccess;

@@ -1,6 +1,7 @@
 /* cuBLAS as a guest in a process: forks, threads, memory limits, exit, graphs, wrong pointers and logs. */
 #include "cpu/blas/operands.h"
 #include "cpu/process.h"
+#include "os/floating_point.h"
 
 #include <cublasLt.h>
 #include <pthread.h>
@@ -156,6 +157,47 @@ static void wrong_pointers_and_sizes_are_refused(void **state) {
     assert_device_matches(&x, 0);
 }
 
+/* On a GPU they are a fault; in OpenBLAS they may be one. */
+static void misaligned_operands_are_refused(void **state) {
+    (void)state;
+    struct operand x = new_operand(CUDA_R_64F, 64, 1), pointers = new_operand(CUDA_R_64F, 1, 1);
+    double two = 2, **items = pointers.device, *v = x.device, *askew = (double *)((char *)v + 4);
+    items[0] = askew;
+    assert_int_equal(cublasDscal(handle, 40, &two, askew, 1), CUBLAS_STATUS_EXECUTION_FAILED);
+    assert_int_equal(cublasDgemmBatched(handle, CUBLAS_OP_N, CUBLAS_OP_N, 2, 2, 2, &two, (void *)items, 2,
+                                        (void *)items, 2, &two, items, 2, 1),
+                     CUBLAS_STATUS_EXECUTION_FAILED);
+    assert_ok(cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_DEVICE));
+    assert_int_equal(cublasIdamax_64(handle, 4, v, 1, (int64_t *)askew), CUBLAS_STATUS_EXECUTION_FAILED);
+    assert_ok(cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_HOST));
+    assert_device_matches(&x, 0);
+}
+
+/* As Fortran and Delphi programs do, it traps overflows, where the processor can. */
+static void the_hosts_floating_point_mode_is_ignored_and_kept(void **state) {
+    (void)state;
+    float *x;
+    assert_ok(cudaMalloc((void **)&x, sizeof(float[3])));
+    x[0] = 0x1p127f, x[1] = 0x1p-140f, x[2] = 1 + 0x1p-23f;
+    os_float_mode usual = os_get_float_mode(), unusual = usual;
+#ifdef __x86_64__
+    enum { OVERFLOW_MASK = 0x400, ROUND_UP = 0x4000, FLUSH = 0x8040 };
+    unusual.sse = (usual.sse & ~OVERFLOW_MASK) | ROUND_UP | FLUSH;
+#else
+    enum { ROUND_UP = 1 << 22, FLUSH = 1 << 24 };
+    unusual |= ROUND_UP | FLUSH;
+#endif
+    os_set_float_mode(unusual);
+    int status = cublasSscal(handle, 3, &(float){2.5f}, x, 1);
+    volatile float sum = 1, tiny = 0x1p-30f;
+    sum += tiny;
+    os_set_float_mode(usual);
+    assert_ok(status);
+    assert_true(isinf(x[0]) && x[1] == 0x2.8p-140f && x[2] == 2.5f + 0x1p-22f);
+    assert_true(sum > 1);
+    assert_ok(cudaFree(x));
+}
+
 #undef cublasGetVersion
 cublasStatus_t cublasGetVersion(int *version);
 
@@ -270,6 +312,8 @@ int main(void) {
         cmocka_unit_test(a_forked_child_multiplies),
         cmocka_unit_test(a_graph_keeps_host_scalars_and_rereads_device_ones),
         cmocka_unit_test(wrong_pointers_and_sizes_are_refused),
+        cmocka_unit_test(misaligned_operands_are_refused),
+        cmocka_unit_test(the_hosts_floating_point_mode_is_ignored_and_kept),
         cmocka_unit_test(the_legacy_version_is_the_headers),
         cmocka_unit_test(the_log_names_calls_and_errors),
         cmocka_unit_test(the_lt_log_obeys_its_level),

@@ -91,6 +91,53 @@ static void scratch_does_not_grow_with_the_batch(void **state) {
     assert_in_range(growth_after_training(800), 0, 256 << 10);
 }
 
+/* Where channel c of pixel p of image n lies, in a tensor of 64 channels and 6 pixels. */
+static size_t place_in_vectors(int width, int n, int c, int p) {
+    return (size_t)((n * 64 / width + c / width) * 6 + p) * width + c % width;
+}
+
+static void transforms_move_channels_between_vector_widths(void **state) {
+    (void)state;
+    static const struct {
+        cudnnDataType_t type;
+        int width;
+    } kinds[] = {{F32, 1}, {CUDNN_DATA_INT8, 1}, {CUDNN_DATA_INT8x4, 4}, {CUDNN_DATA_INT8x32, 32}};
+    for (int pair = 0; pair < 16; pair++) {
+        int from = kinds[pair / 4].width, to = kinds[pair % 4].width;
+        struct array *x =
+            array_between(kinds[pair / 4].type, from > 1 ? VECTORIZED : NCHW, DIMS(2, 64, 2, 3), -100, 100);
+        struct array *y = array_random(kinds[pair % 4].type, to > 1 ? VECTORIZED : NCHW, DIMS(2, 64, 2, 3));
+        REQUIRE(cudnnTransformTensor(dnn(), &one, ARRAY(x), &zero, ARRAY(y)));
+        for (int i = 0; i < 2 * 64 * 6; i++) {
+            int n = i / 6 / 64, c = i / 6 % 64, p = i % 6;
+            double given = array_get(x, place_in_vectors(from, n, c, p));
+            assert_true(array_get(y, place_in_vectors(to, n, c, p)) ==
+                        (y->type == F32 ? given : rint(given)));
+        }
+        release_arrays();
+    }
+}
+
+static void recurrent_states_must_be_in_the_usual_order(void **state) {
+    (void)state;
+    cudnnRNNDescriptor_t rnn;
+    cudnnRNNDataDescriptor_t data;
+    REQUIRE(cudnnCreateRNNDescriptor(&rnn) || cudnnCreateRNNDataDescriptor(&data));
+    REQUIRE(cudnnSetRNNDescriptor_v8(rnn, CUDNN_RNN_ALGO_STANDARD, CUDNN_RNN_TANH, CUDNN_RNN_NO_BIAS,
+                                     CUDNN_UNIDIRECTIONAL, CUDNN_LINEAR_INPUT, F32, F32, CUDNN_FMA_MATH, 3, 3,
+                                     3, 1, NULL, 0));
+    REQUIRE(cudnnSetRNNDataDescriptor(data, F32, CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED, 1, 2, 3,
+                                      (int[]){1, 1}, NULL));
+    for (enum layout layout = NCHW; layout <= NHWC; layout++) {
+        struct array *h = array_random(F32, layout, DIMS(1, 2, 3));
+        assert_int_equal(cudnnRNNForward(dnn(), rnn, CUDNN_FWD_MODE_INFERENCE, NULL, data, h->data, data,
+                                         device_bytes(24), h->shape, h->data, NULL, NULL, NULL, NULL, 72,
+                                         device_bytes(72), 4096, device_bytes(4096), 0, NULL),
+                         layout == NCHW ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_BAD_PARAM);
+    }
+    REQUIRE(cudnnDestroyRNNDescriptor(rnn) || cudnnDestroyRNNDataDescriptor(data));
+}
+
 static void extreme_geometry_costs_only_what_it_touches(void **state) {
     (void)state;
     cudnnConvolutionDescriptor_t settings;
@@ -242,6 +289,8 @@ int main(void) {
                                        DNN_TEST(a_replayed_dropout_draws_a_new_mask),
                                        DNN_TEST(scratch_does_not_grow_with_the_batch),
                                        DNN_TEST(extreme_geometry_costs_only_what_it_touches),
+                                       DNN_TEST(transforms_move_channels_between_vector_widths),
+                                       DNN_TEST(recurrent_states_must_be_in_the_usual_order),
                                        DNN_TEST(an_infinity_stays_in_its_window),
                                        DNN_TEST(large_tensors_are_normalized_in_every_layout),
                                        DNN_TEST(batch_norm_agrees_across_layouts),

@@ -2,9 +2,11 @@
 #include "cpu/process.h"
 
 #include <cuda_runtime_api.h>
+#include <cudashim.h>
 #include <curand.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define VALUES 600000
 
@@ -68,8 +70,32 @@ static void refuses_bad_outputs_and_handles(void **state) {
     assert_int_equal(curandGenerateUniform(generator, device, 1), CURAND_STATUS_NOT_INITIALIZED);
 }
 
+static void count_notice(void *count, cudashim_log_level level, const char *code, const char *text) {
+    (void)level, (void)text;
+    *(int *)count += code && strcmp(code, "cpu-other-numbers") == 0;
+}
+
+/* It comes first, as each notice is given once. */
+static void says_when_the_numbers_are_not_nvidias(void **state) {
+    (void)state;
+    static int notices;
+    curandGenerator_t generator;
+    cudashim_set_log_callback(count_notice, &notices);
+    for (size_t i = 0; i < COUNT(types); i++) {
+        assert_success(curandDestroyGenerator(seeded(types[i])));
+        assert_int_equal(notices, i < 3 ? 0 : i - 2);
+    }
+    assert_success(curandCreateGenerator(&generator, CURAND_RNG_PSEUDO_XORWOW));
+    assert_success(curandSetGeneratorOrdering(generator, CURAND_ORDERING_PSEUDO_LEGACY));
+    assert_int_equal(notices, 2);
+    assert_success(curandSetGeneratorOrdering(generator, CURAND_ORDERING_PSEUDO_SEEDED));
+    assert_success(curandSetGeneratorOrdering(generator, CURAND_ORDERING_PSEUDO_DYNAMIC));
+    assert_int_equal(notices, 4);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(says_when_the_numbers_are_not_nvidias),
         cmocka_unit_test(one_call_gives_what_many_give),
         cmocka_unit_test(normals_have_the_right_moments),
         cmocka_unit_test(refuses_bad_outputs_and_handles),

@@ -116,6 +116,21 @@ static void survives_the_end_of_a_capturing_stream_or_its_graph(void **state) {
     assert_int_equal(cudaStreamEndCapture(stream, &graph), cudaErrorStreamCaptureInvalidated);
 }
 
+static void child_graphs_nest_only_so_deep(void **state) {
+    (void)state;
+    cudaGraph_t outer, empty, inner;
+    cudaGraphNode_t node;
+    cudaGraphExec_t executable;
+    int depth = 0;
+    assert_success(cudaGraphCreate(&outer, 0) || cudaGraphCreate(&empty, 0));
+    for (inner = outer; depth < 1000 && !cudaGraphAddChildGraphNode(&node, inner, NULL, 0, empty); depth++)
+        assert_success(cudaGraphChildGraphNodeGetGraph(node, &inner));
+    assert_int_equal(depth, 100);
+    assert_int_equal(cudaGraphAddChildGraphNode(&node, empty, NULL, 0, outer), cudaErrorNotSupported);
+    assert_success(cudaGraphInstantiate(&executable, outer, 0) || cudaGraphLaunch(executable, NULL));
+    assert_success(cudaGraphExecDestroy(executable) || cudaGraphDestroy(outer) || cudaGraphDestroy(empty));
+}
+
 /* Large enough to be shared among threads, with pieces that end inside rows. */
 static void large_pitched_transfers_touch_only_their_rows(void **state) {
     (void)state;
@@ -167,6 +182,7 @@ int main(void) {
         cmocka_unit_test(a_graph_that_outlives_its_memory_faults_until_a_reset),
         cmocka_unit_test(replays_a_library_call_but_not_one_that_writes_the_host),
         cmocka_unit_test(survives_the_end_of_a_capturing_stream_or_its_graph),
+        cmocka_unit_test(child_graphs_nest_only_so_deep),
         cmocka_unit_test(large_pitched_transfers_touch_only_their_rows),
         cmocka_unit_test(keeps_a_streams_synchronization_domain),
         cmocka_unit_test(names_and_describes_every_error),

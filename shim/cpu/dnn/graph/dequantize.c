@@ -42,7 +42,7 @@ static void row_task(void *context, size_t task, int worker) {
          first += block[inner], scale_offset += scales->stride[inner]) {
         double scale = packed_get(scales, scale_offset);
         scale = job->step->signed_scales ? scale : fabs(scale);
-        for (int64_t i = first; i < min_i64(first + block[inner], y->dim[inner]); i++)
+        for (int64_t i = first; i < smaller(first + block[inner], y->dim[inner]); i++)
             element_set(y->type, view_at(y, y_offset + i * y->stride[inner]),
                         scale * packed_get(x, x_offset + i * x->stride[inner]));
     }

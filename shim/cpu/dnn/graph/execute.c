@@ -104,13 +104,13 @@ static struct view operand_view(const struct program *program, const struct step
     view.data = view_at(&view, operand->offset);
     if (program->batch && follows_batch(step, index))
         view_narrow(&view, 0, tensor->home == HOME_DEVICE ? first : 0,
-                    min_i64(program->slice, program->batch - first));
+                    smaller(program->slice, program->batch - first));
     return view;
 }
 
 static enum operation_status run_program(const void *arguments) {
     const struct program *program = arguments;
-    for (int64_t first = 0; first < max_i64(program->batch, 1); first += program->slice) {
+    for (int64_t first = 0; first < larger(program->batch, 1); first += program->slice) {
         for (const struct step *step = program->steps; step < program->steps + program->step_count; step++) {
             struct view views[STEP_OPERANDS];
             for (int i = 0; i < STEP_OPERANDS; i++)
@@ -155,7 +155,7 @@ static size_t bind(struct call *call, struct program *program, const struct node
                                                  tensor->producer < 0 ? ACCESS_READ
                                                  : replaced           ? ACCESS_WRITE
                                                                       : ACCESS_UPDATE,
-                                                 0};
+                                                 0, 0};
         }
     }
     const struct attribute *workspace = node_list(pack, CUDNN_ATTR_VARIANT_PACK_WORKSPACE);
@@ -164,7 +164,7 @@ static size_t bind(struct call *call, struct program *program, const struct node
                  !program->workspace_bytes || (program->workspace && (uintptr_t)program->workspace % 8 == 0),
                  "the plan needs a workspace, aligned to 8 bytes");
     operands[count++] =
-        (struct operand){&program->workspace, (size_t)program->workspace_bytes, ACCESS_UPDATE, 0};
+        (struct operand){&program->workspace, (size_t)program->workspace_bytes, ACCESS_UPDATE, 0, 0};
     return count;
 }
 

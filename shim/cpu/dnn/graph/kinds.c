@@ -232,7 +232,7 @@ static void finalize_tensor(struct call *call, struct node *node) {
                  "the dimensions and the strides differ in number");
     for (int64_t i = 0; i < strides->count; i++)
         call_require(call, strides->values[i].integer >= 0, "a stride is negative");
-    call_require(call, alignment > 0 && alignment % max_i64(size, 1) == 0,
+    call_require(call, alignment > 0 && alignment % larger(size, 1) == 0,
                  "the alignment is not a multiple of the type's size");
 }
 

@@ -201,8 +201,8 @@ cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t descriptor, cudn
     if (!rule || !call_require(&call, rule->use != ATTRIBUTE_ANSWER, "the attribute can only be read"))
         return call.status;
     if (rule->use == ATTRIBUTE_UNSERVED)
-        count = min_i64(count, 1);
-    if (!call_require(&call, count <= max_i64(rule->most, 1) && (count || rule->use != ATTRIBUTE_REQUIRED),
+        count = smaller(count, 1);
+    if (!call_require(&call, count <= larger(rule->most, 1) && (count || rule->use != ATTRIBUTE_REQUIRED),
                       "the attribute cannot have that many elements"))
         return call.status;
     union value *values = calloc((size_t)count + 1, sizeof *values);
@@ -247,7 +247,7 @@ cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t descriptor, cudn
     if (!list.count && !rule->most && type != CUDNN_TYPE_BACKEND_DESCRIPTOR)
         list = (struct attribute){1, &fallback};
     /* With no room for elements, the caller is asking how many there are. */
-    int64_t given = array ? min_i64(requested, list.count) : 0;
+    int64_t given = array ? smaller(requested, list.count) : 0;
     for (int64_t i = 0; i < given; i++) {
         if (type == CUDNN_TYPE_BACKEND_DESCRIPTOR)
             give_node(&call, rule, ((void **)array)[i], list.values[i].node);

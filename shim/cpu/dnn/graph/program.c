@@ -186,7 +186,7 @@ static void place_virtual_tensors(struct call *call, struct program *program) {
     if (!call_support(call, total <= VIEW_LIMIT, "virtual tensors of more than 2^46 bytes"))
         return;
     program->batch = total > SLICE_BYTES ? separable_batch(program) : 0;
-    program->slice = max_i64(1, (int64_t)((double)program->batch * SLICE_BYTES / (total + 1)));
+    program->slice = larger(1, (int64_t)((double)program->batch * SLICE_BYTES / (total + 1)));
     for (struct graph_tensor *tensor = tensors; tensor < end; tensor++) {
         if (tensor->home != HOME_WORKSPACE)
             continue;

@@ -94,9 +94,9 @@ SPECIALIZED void blend_patches(const struct plane *to, const struct plane *from,
     const real *source = from->data;
     int64_t to_pitch = to->row_stride, from_pitch = from->column_stride;
     for (int64_t row = 0; row < rows; row += PATCH_ROWS) {
-        int64_t i = min_i64(row, rows - PATCH_ROWS);
+        int64_t i = smaller(row, rows - PATCH_ROWS);
         for (int64_t column = 0; column < columns; column += PATCH_COLUMNS) {
-            int64_t j = min_i64(column, columns - PATCH_COLUMNS);
+            int64_t j = smaller(column, columns - PATCH_COLUMNS);
             blend_patch(target + i * to_pitch + j, to_pitch, source + j * from_pitch + i, from_pitch, alpha,
                         beta);
         }
@@ -199,7 +199,7 @@ static void blend_plane(const struct plane *to, const struct plane *from, int64_
     bool reals = to->type == REAL_TYPE && from->type == REAL_TYPE;
     bool transposed = from->row_stride == 1 && from->column_stride != 1;
     /* A transposition takes a cache line from each column: few enough columns keep them all in the cache. */
-    int64_t width = min_i64(columns, transposed ? (reals ? 256 : 64) : reals ? columns : SWEEP_BLOCK);
+    int64_t width = smaller(columns, transposed ? (reals ? 256 : 64) : reals ? columns : SWEEP_BLOCK);
     int64_t height = reals ? rows : SWEEP_BLOCK / width;
     if (reals && width == columns) {
         blend_reals(to, from, rows, columns, alpha, beta);
@@ -207,8 +207,8 @@ static void blend_plane(const struct plane *to, const struct plane *from, int64_
     }
     for (int64_t row = 0; row < rows; row += height)
         for (int64_t column = 0; column < columns; column += width)
-            blend_block(plane_at(to, row, column), plane_at(from, row, column), min_i64(height, rows - row),
-                        min_i64(width, columns - column), alpha, beta);
+            blend_block(plane_at(to, row, column), plane_at(from, row, column), smaller(height, rows - row),
+                        smaller(width, columns - column), alpha, beta);
 }
 
 static void blend(const struct view *to, const struct view *from, double alpha, double beta) {

@@ -21,11 +21,11 @@ struct strip {
 /* All rows by one panel. The sums of `height` rows by `vectors` fill the registers. */
 SPECIALIZED void multiply_strip(const struct strip *strip, const int height, const int vectors) {
     for (int64_t first = 0; first < strip->rows; first += height) {
-        int64_t rows = min_i64(height, strip->rows - first);
+        int64_t rows = smaller(height, strip->rows - first);
         const real *a[MOST_ROWS];
         vector sum[MOST_ROWS][MOST_VECTORS];
         UNROLLED for (int i = 0; i < height; i++) {
-            int64_t row = first + min_i64(i, rows - 1);
+            int64_t row = first + smaller(i, rows - 1);
             a[i] = strip->a + strip->a_rows[row];
             __builtin_prefetch(strip->c + strip->c_rows[row], 1);
             UNROLLED for (int j = 0; j < vectors; j++) {
@@ -68,7 +68,7 @@ static void multiply(const struct product *product) {
         .a = product->a, .a_rows = product->a_rows, .c_rows = product->c_rows, .rows = product->rows};
     for (int64_t done = 0; done < product->depth; done += step) {
         strip.a_depth = product->a_depth + done;
-        strip.depth = min_i64(step, product->depth - done);
+        strip.depth = smaller(step, product->depth - done);
         strip.add = product->add || done > 0;
         for (int64_t index = 0; index < panel_count(LANES, product->columns); index++) {
             struct panel panel = panel_at(LANES, product->columns, index);

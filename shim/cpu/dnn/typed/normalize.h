@@ -126,7 +126,7 @@ static void sum_rows(const struct group *group, int64_t length, real mean, doubl
     for (int64_t row = 0; row * length < group->sweep->length; row++) {
         const real *x = row_of(group, NORM_X, row), *dy = row_of(group, NORM_DY, row);
         for (int64_t first = 0; first < length; first += SWEEP_BLOCK) {
-            int64_t end = min_i64(length, first + SWEEP_BLOCK), i = first;
+            int64_t end = smaller(length, first + SWEEP_BLOCK), i = first;
             vector sums = {0}, moments = {0};
             for (; i + LANES <= end; i += LANES) {
                 sums += *(const vector *)(dy + i);

@@ -26,7 +26,7 @@ static void sum_pixels_task(void *context, size_t part, int worker) {
     int64_t end = plan.pixels * ((int64_t)part + 1) / plan.parts;
     double *sums = plan.sums + 2 * (int64_t)part * plan.channels, *moments = sums + plan.channels;
     for (int64_t first = plan.pixels * (int64_t)part / plan.parts; first < end; first += PIXELS_A_SHORT_SUM) {
-        int64_t last = min_i64(end, first + PIXELS_A_SHORT_SUM) * plan.channels;
+        int64_t last = smaller(end, first + PIXELS_A_SHORT_SUM) * plan.channels;
         for (int64_t c = 0; c < plan.channels; c += LANES) {
             vector mean = *(const vector *)(plan.means + c), sum = {0}, moment = {0};
             for (int64_t i = first * plan.channels + c; i < last; i += plan.channels) {
@@ -92,7 +92,7 @@ static bool normalize_pixels(const struct normalization *job, const struct sweep
     struct pixelwise plan = {job,
                              pixels->size,
                              channels->size,
-                             min_i64(4 * parallel_workers(), pixels->size / FEWEST_PIXELS_A_PART),
+                             smaller(4 * parallel_workers(), pixels->size / FEWEST_PIXELS_A_PART),
                              .x = job->x.data,
                              .dy = job->dy.data,
                              .out = out->data};

@@ -23,7 +23,7 @@ static void repeat_lanes(const struct group *group, real *values) {
     if (group->lanes == 1)
         fill(values, group->span, values[0]);
     for (int done = group->lanes; done > 1 && done < group->span; done *= 2)
-        memcpy(values + done, values, (size_t)min_i64(done, group->span - done) * sizeof *values);
+        memcpy(values + done, values, (size_t)smaller(done, group->span - done) * sizeof *values);
 }
 
 enum { REDUCE_IN, REDUCE_OUT, REDUCE_INDICES, REDUCE_POSITIONS, REDUCE_VIEWS };
@@ -87,7 +87,7 @@ static void extreme_group(const void *context, const struct group *group) {
             if (value >= best[lane] || nan) {
                 int64_t position = job->indices.rank ? block_offset(group, &block, REDUCE_POSITIONS, i) : 0;
                 bool tie = nan ? isnan(best[lane]) : value == best[lane];
-                where[lane] = tie ? min_i64(where[lane], position) : position;
+                where[lane] = tie ? smaller(where[lane], position) : position;
                 best[lane] = value;
             }
             lane = lane + 1 < group->lanes ? lane + 1 : 0;

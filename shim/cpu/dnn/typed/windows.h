@@ -11,7 +11,7 @@ SPECIALIZED void locate_windows(const struct windows *windows, int64_t first, in
                                 const real **start) {
     UNROLLED for (int i = 0; i < TOGETHER; i++) {
         start[i] =
-            (const real *)windows->image + channel + windows->starts[min_i64(first + i, windows->count - 1)];
+            (const real *)windows->image + channel + windows->starts[smaller(first + i, windows->count - 1)];
     }
 }
 
@@ -69,7 +69,7 @@ SPECIALIZED void find_maxima(const struct windows *job, real_bits *winners, real
                 }
             }
             UNROLLED for (int i = 0; i < TOGETHER; i++) {
-                int64_t place = min_i64(first + i, windows.count - 1) * windows.width + channel;
+                int64_t place = smaller(first + i, windows.count - 1) * windows.width + channel;
                 if (winners)
                     *(vector_bits *)(winners + place) = winner[i];
                 else

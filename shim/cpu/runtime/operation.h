@@ -3,8 +3,8 @@
  * A call checks its arguments, copies them into one flat struct and submits it. The seam checks each device
  * pointer, then runs the body: at once, at each launch of a graph if the stream is capturing, or on staged
  * copies if device memory is on a GPU. */
-#ifndef CUDASHIM_CPU_OPERATION_H
-#define CUDASHIM_CPU_OPERATION_H
+#ifndef CUDASHIM_CPU_RUNTIME_OPERATION_H
+#define CUDASHIM_CPU_RUNTIME_OPERATION_H
 
 #include <driver_types.h>
 #include <stddef.h>
@@ -17,7 +17,8 @@ struct operand {
     void *field; /* the address of the pointer, inside the arguments */
     size_t bytes;
     enum access access;
-    size_t batch; /* if not 0, the pointer leads to this many device pointers, each to `bytes` bytes */
+    size_t batch;     /* if not 0, the pointer leads to this many device pointers, each to `bytes` bytes */
+    size_t alignment; /* of those bytes: a power of two, or 0 if the caller has checked it */
 };
 
 enum operation_status {
@@ -42,5 +43,8 @@ struct operation {
 };
 
 enum operation_status operation_submit(const struct operation *operation);
+
+/* Runs the body at once, on operands that are host memory. */
+enum operation_status operation_run(const struct operation *operation);
 
 #endif

@@ -1,27 +1,40 @@
-#include "cpu/operation.h"
+#include "cpu/runtime/operation.h"
 
 #include "cpu/module.h"
 #include "cpu/runtime/allocation.h"
 #include "cpu/runtime/capture.h"
 #include "cpu/runtime/staging.h"
+#include "os/floating_point.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Needs the lock. */
+/* These two need the lock. */
+static bool buffer_exists(const struct operand *operand, const void *buffer) {
+    return operand_is_aligned(operand, buffer) && allocation_covers(buffer, operand->bytes);
+}
+
 static bool operand_exists(const struct operand *operand) {
     if (!operand->bytes)
         return true;
     void *pointer = operand_pointer(operand);
     if (!operand->batch)
-        return allocation_covers(pointer, operand->bytes);
+        return buffer_exists(operand, pointer);
     if (operand->batch > SIZE_MAX / sizeof pointer || (uintptr_t)pointer % sizeof pointer ||
         !allocation_covers(pointer, operand->batch * sizeof pointer))
         return false;
     for (size_t i = 0; i < operand->batch; i++)
-        if (!allocation_covers(((void **)pointer)[i], operand->bytes))
+        if (!buffer_exists(operand, ((void **)pointer)[i]))
             return false;
     return true;
+}
+
+enum operation_status operation_run(const struct operation *operation) {
+    os_float_mode hosts = os_get_float_mode();
+    os_set_float_mode(OS_DEFAULT_FLOAT_MODE);
+    enum operation_status status = operation->body(operation->arguments);
+    os_set_float_mode(hosts);
+    return status;
 }
 
 /* Starts under the lock, and drops it. */
@@ -32,7 +45,7 @@ static enum operation_status check_and_run(const struct operation *operation) {
     state_unlock();
     if (good < operation->operand_count)
         return operand_refuse(operation, &operation->operands[good]);
-    return state_sticky() ? OPERATION_FAILED : operation->body(operation->arguments);
+    return state_sticky() ? OPERATION_FAILED : operation_run(operation);
 }
 
 static cudaError_t replay(void *payload) {
@@ -67,7 +80,8 @@ struct operation *operation_clone(const struct operation *operation) {
 
 enum operation_status operand_refuse(const struct operation *operation, const struct operand *operand) {
     /* No address in the text: each distinct report is said once. */
-    cpu_report(CPU_REPORT_BAD_ARGUMENT, operation->name, "%s of %zu bytes is not inside device memory",
+    cpu_report(CPU_REPORT_BAD_ARGUMENT, operation->name,
+               "%s of %zu bytes is not inside device memory, or is misaligned",
                operand->batch ? "an array of pointers, or one of its operands" : "an operand",
                operand->bytes);
     return OPERATION_BAD_POINTER;
