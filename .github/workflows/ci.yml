@@ -17,7 +17,9 @@ jobs:
   check:
     runs-on: ubuntu-latest
     # The linters' verdicts depend on their versions, and the packages need the glibc that they are built with.
-    container: debian:12
+    container:
+      image: debian:12
+      options: --privileged # The tests under qemu mount a binfmt_misc of their own.
     timeout-minutes: 60
     steps:
       - name: Install git, without which the checkout is no repository

@@ -19,7 +19,7 @@ skipped\tthe rest
 
 
 class BenchmarkPages(unittest.TestCase):
-    def test_a_run_becomes_a_table_that_can_be_read_back(self):
+    def test_a_run_becomes_a_table_that_can_be_read_back(self) -> None:
         table = pages.table(figures.parse(RUN)["blas"])
         self.assertEqual(
             table[2:],
@@ -37,15 +37,15 @@ class BenchmarkPages(unittest.TestCase):
         self.assertEqual(pages.ratios(page, Headline("", "", "blas", "")), [3000, 0.25])
         self.assertEqual(pages.with_block(page, "blas", []), pages.with_block(MANUAL, "blas", []))
 
-    def test_a_damaged_run_is_refused(self):
+    def test_a_damaged_run_is_refused(self) -> None:
         for good, bad in [("1500", "nan"), ("1500", "0"), ("\t0.5", ""), ("suite\tblas", "")]:
             with self.assertRaisesRegex(ValueError, "cannot read 'figure"):
                 figures.parse(RUN.replace(good, bad))
 
-    def test_the_manual_has_every_suite(self):
+    def test_the_manual_has_every_suite(self) -> None:
         for suite in SUITES:
             self.assertIn(f"<!-- tools/benchmark: {suite} -->", MANUAL)
 
-    def test_the_readme_agrees_with_the_tables(self):
+    def test_the_readme_agrees_with_the_tables(self) -> None:
         readme = (ROOT / "README.md").read_text("utf-8")
         self.assertEqual(pages.with_block(readme, "summary", pages.summary(MANUAL)), readme)
