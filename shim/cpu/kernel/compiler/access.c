@@ -99,8 +99,7 @@ static void load_uniform(struct writer *w, const struct instruction *instruction
     ll_end_if(ll, open);
     for (int i = 0; i < instruction->count; i++)
         hold(w, instruction->out[i],
-             (struct held){ll_get(ll, results[i]),
-                           results[i].type.lanes ? ll_bool(false) : address->irregular});
+             held_as(ll_get(ll, results[i]), results[i].type.lanes ? ll_bool(false) : address->irregular));
 }
 
 /* The last lane wins. */

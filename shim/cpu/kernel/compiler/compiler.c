@@ -23,7 +23,8 @@ static void note_features(struct plan *plan) {
     plan->has_avx2 = has_feature(plan, "+avx2");
     plan->has_fma = !plan->is_x86 || has_feature(plan, "+fma");
     plan->has_f16 = !plan->is_x86 || has_feature(plan, "+f16c");
-    plan->vector_lanes = has_feature(plan, "+avx512f") ? 16 : 8;
+    plan->has_masks = has_feature(plan, "+avx512bw");
+    plan->vector_lanes = plan->has_masks ? 16 : 8;
 }
 
 /* Volatile accesses are how old code keeps a warp in step. */

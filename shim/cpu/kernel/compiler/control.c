@@ -65,7 +65,7 @@ static struct held regular_if_possible(struct writer *w, value v, ll_value copy,
                               ll_with(ll, "mul", ll_resize(ll, first, scalar.element, false), stride));
     ll_value astray = mask_of_lanes(w, ll_compare(ll, "ne", copy, spread_out(w, base, stride)));
     ll_store(ll, copy, in_gang(w, w->homes[v].row), false);
-    return (struct held){base, ll_test(ll, "ne", ll_binary(ll, "and", astray, lanes), 0)};
+    return held_as(base, ll_test(ll, "ne", ll_binary(ll, "and", astray, lanes), 0));
 }
 
 static void unpark(struct writer *w, uint32_t s, ll_value lanes) {
@@ -78,7 +78,7 @@ static void unpark(struct writer *w, uint32_t s, ll_value lanes) {
                  copy = ll_load(w->ll, saved_type(w, v), place, false);
         hold(w, v,
              w->homes[v].irregular.name ? regular_if_possible(w, v, copy, place, lanes)
-                                        : (struct held){copy, ll_bool(false)});
+                                        : held_as(copy, ll_bool(false)));
         w->homes[v].held_in = 0;
     }
 }

@@ -97,7 +97,7 @@ struct plan {
     uint32_t row_length; /* gangs do not cross a multiple of it */
     bool in_rows;        /* so a gang has one y and one z */
 
-    bool is_x86, has_avx2, has_fma, has_f16;
+    bool is_x86, has_avx2, has_masks, has_fma, has_f16;
     uint32_t vector_lanes; /* of 32 bits, in a register of the host */
     bool flushes;          /* the processor is set to flush subnormals */
 };

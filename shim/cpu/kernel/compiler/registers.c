@@ -50,11 +50,11 @@ void declare_registers(struct writer *w) {
 struct held fetch_register(struct writer *w, value v) {
     const struct home *home = &w->homes[v];
     if (is_known(shape_of(w->plan, v)))
-        return (struct held){ll_constant(held_type(w, v), shape_of(w->plan, v)->bits), ll_bool(false)};
+        return held_as(ll_constant(held_type(w, v), shape_of(w->plan, v)->bits), ll_bool(false));
     if (w->plan->values[v].fixed || home->held_in == w->section + 1)
         return home->held;
-    return (struct held){ll_get(w->ll, home->value),
-                         home->irregular.name ? ll_get(w->ll, home->irregular) : ll_bool(false)};
+    return held_as(ll_get(w->ll, home->value),
+                   home->irregular.name ? ll_get(w->ll, home->irregular) : ll_bool(false));
 }
 
 struct held read_register(struct writer *w, value v) {
@@ -82,8 +82,13 @@ ll_value spread_out(struct writer *w, ll_value base, int64_t stride) {
 }
 
 ll_value lanes_of_mask(struct writer *w, ll_value mask) {
-    ll_value bits = ll_resize(w->ll, mask, ll_integer_of(w->plan->width / 8), false);
-    return ll_bitcast(w->ll, bits, lanes_type(w, LL_I1));
+    struct ll *ll = w->ll;
+    if (w->plan->has_masks)
+        return ll_bitcast(ll, ll_resize(ll, mask, ll_integer_of(w->plan->width / 8), false),
+                          lanes_type(w, LL_I1));
+    /* Without mask registers LLVM would cast a bit at a time. */
+    ll_value bits = ll_binary(ll, "shl", ll_i32(1), ll_ramp(lanes_type(w, LL_I32), 1));
+    return ll_compare(ll, "eq", ll_binary(ll, "and", mask, bits), bits);
 }
 
 ll_value mask_of_lanes(struct writer *w, ll_value lanes) {
@@ -96,6 +101,8 @@ ll_value mask_held(struct writer *w, struct held held) {
 }
 
 ll_value lanes_held(struct writer *w, value v, struct held held) {
+    if (held.truths.form)
+        return held.truths;
     if (element_of_value(w, v) == LL_I1)
         return held.value.type.element == LL_I1 ? ll_splat(w->ll, held.value, w->plan->width)
                                                 : lanes_of_mask(w, held.value);
@@ -120,13 +127,14 @@ void write_regular(struct writer *w, value v, ll_value base, int64_t stride) {
     struct ll_type type = held_type(w, v);
     ll_value held = type.lanes ? spread_out(w, base, stride) : ll_resize(w->ll, base, type.element, true);
     if (v)
-        hold(w, v, (struct held){held, ll_bool(false)});
+        hold(w, v, held_as(held, ll_bool(false)));
 }
 
 void write_varying(struct writer *w, value v, ll_value lanes) {
-    if (v)
-        hold(w, v,
-             (struct held){lanes.type.element == LL_I1 ? mask_of_lanes(w, lanes) : lanes, ll_bool(false)});
+    if (v && lanes.type.element == LL_I1)
+        hold(w, v, (struct held){mask_of_lanes(w, lanes), ll_bool(false), lanes});
+    else if (v)
+        hold(w, v, held_as(lanes, ll_bool(false)));
 }
 
 ll_value is_whole(struct writer *w) {

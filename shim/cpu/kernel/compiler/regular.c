@@ -160,9 +160,11 @@ static void write_likely_comparison(struct writer *w, const struct instruction *
     ll_value in[3] = {held[0].value, held[1].value};
     ll_value split =
         ll_either(ll, ll_either(ll, held[0].irregular, held[1].irregular), is_split(w, instruction, in));
-    ll_variable mask = ll_declare_as(ll, ll_resize(ll, compute_pure(w, instruction, in), LL_I32, true));
+    ll_variable mask = ll_declare(ll, ll_scalar(LL_I32));
     ll_label open = ll_if(ll, split, LL_RARELY);
     ll_set(ll, mask, mask_of_lanes(w, compute_lanes(w, instruction, held)));
+    open = ll_else(ll, open);
+    ll_set(ll, mask, ll_select(ll, compute_pure(w, instruction, in), ll_i32(UINT32_MAX), ll_i32(0)));
     ll_end_if(ll, open);
     write_varying(w, instruction->out[0], ll_get(ll, mask));
 }
@@ -200,7 +202,7 @@ void write_pure(struct writer *w, const struct instruction *instruction) {
         for (int i = 0; i < 3; i++)
             irregular = ll_either(w->ll, irregular, held[i].irregular);
         irregular = ll_either(w->ll, irregular, fails(w, instruction, &derivation, in));
-        hold(w, out, (struct held){compute_pure(w, instruction, in), irregular});
+        hold(w, out, held_as(compute_pure(w, instruction, in), irregular));
         w->deferrals[w->deferral_count++] = (struct deferral){instruction, {held[0], held[1], held[2]}};
         w->homes[out].deferred = true;
     } else if (result == EXACT) {

@@ -10,7 +10,12 @@
 /* What a register holds: a base, a mask or lanes, and whether its lanes are in its row instead. */
 struct held {
     ll_value value, irregular;
+    ll_value truths; /* a mask's lanes, if they are at hand */
 };
+
+static inline struct held held_as(ll_value value, ll_value irregular) {
+    return (struct held){.value = value, .irregular = irregular};
+}
 
 struct home {
     ll_variable value, irregular; /* if it outlives a section */
