@@ -34,7 +34,7 @@ static struct places places_of(struct writer *w, const struct instruction *instr
     struct ll *ll = w->ll;
     ll_value rest = address->base;
     if (instruction->space >= SPACE_SHARED) {
-        int64_t anchor = w->anchors[w->address];
+        int64_t anchor = w->groupings[w->address].anchor;
         size_t window =
             offsetof(struct frame, specials) + (SPECIAL_WINDOW_START + instruction->space) * sizeof(uint64_t);
         ll_value start = instruction->space == SPACE_SHARED
@@ -133,6 +133,8 @@ static ll_value can_go_whole(struct writer *w, const struct instruction *instruc
                              const struct address *address) {
     if (instruction->space == SPACE_LOCAL && (address->stride || address->base.type.lanes))
         return ll_bool(false);
+    if (instruction->op == OP_LOAD && address->base.type.lanes)
+        return ll_bool(true);
     bool ignores_lanes =
         !address->base.type.lanes &&
         (!address->stride || (instruction->op == OP_LOAD && instruction->space == SPACE_SHARED &&
@@ -140,8 +142,20 @@ static ll_value can_go_whole(struct writer *w, const struct instruction *instruc
     return ll_both(w->ll, ll_not(w->ll, address->irregular), ignores_lanes ? ll_bool(true) : is_whole(w));
 }
 
+/* A gang's own accesses lie too far apart for the processor to foresee, but later gangs will go on from them.
+ */
+static void prefetch(struct writer *w, const struct instruction *instruction, struct places places) {
+    enum { LINE = 64, DISTANCE = 512 };
+    if (instruction->space != SPACE_GLOBAL || places.stride != bytes_of(instruction) ||
+        instruction->offset != w->groupings[w->address].anchor)
+        return;
+    for (uint32_t done = 0; done < w->plan->width * bytes_of(instruction); done += LINE)
+        ll_prefetch(w->ll, ll_with(w->ll, "add", place_of_lane(w, places, 0), DISTANCE + done));
+}
+
 static void move_whole(struct writer *w, const struct instruction *instruction, struct places places,
                        ll_value *elements) {
+    prefetch(w, instruction, places);
     if (instruction->op == OP_LOAD)
         load_whole(w, instruction, places, elements);
     else if (places.stride || places.offsets.form)

@@ -113,7 +113,21 @@ static ll_value compute_integer(struct ll *ll, const struct instruction *instruc
     }
 }
 
+/* As floats, a choice between the two that were compared can be one instruction. */
+static bool chooses_between_compared(const struct plan *plan, const struct instruction *instruction) {
+    const struct instruction *test =
+        instruction->op == OP_SELECT ? definition_of(plan, instruction->in[2]) : NULL;
+    return test && test->op == OP_COMPARE && test->type == TYPE_F32 && instruction->type == TYPE_U32 &&
+           instruction->in[0] == test->in[1] && instruction->in[1] == test->in[0];
+}
+
 ll_value compute_pure(struct writer *w, const struct instruction *instruction, const ll_value *in) {
+    struct ll *ll = w->ll;
+    if (chooses_between_compared(w->plan, instruction) && (instruction->lenient || !w->plan->flushes))
+        return ll_cast(ll, "bitcast",
+                       ll_select(ll, in[2], ll_cast(ll, "bitcast", in[0], LL_F32),
+                                 ll_cast(ll, "bitcast", in[1], LL_F32)),
+                       LL_I32);
     bool is_real = type_is_float(instruction->type) || type_is_float(instruction->source);
     ll_value result = is_real ? compute_real(w, instruction, in) : compute_integer(w->ll, instruction, in);
     return result.form ? result : compute_by_service(w, instruction, in);

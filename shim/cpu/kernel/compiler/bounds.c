@@ -19,12 +19,13 @@ static bool is_alike(const struct instruction *a, const struct instruction *b) {
 }
 
 /* Gives the number of offsets. */
-static uint32_t gather_group(struct writer *w, const struct instruction *first, int64_t *offsets) {
+static uint32_t gather_group(struct writer *w, const struct instruction *first, ll_value addresses,
+                             int64_t *offsets) {
     const struct plan *plan = w->plan;
     uint32_t count = 0, members[MAX_GROUP];
     bool moved = false;
     for (uint32_t i = w->address; i < plan->sections[w->section].end && !moved && count < MAX_GROUP; i++) {
-        if (i == w->address || (!w->verified[i] && is_alike(&plan->code[i], first))) {
+        if (i == w->address || (!w->groupings[i].verified && is_alike(&plan->code[i], first))) {
             members[count] = i;
             offsets[count++] = plan->code[i].offset;
         }
@@ -32,32 +33,70 @@ static uint32_t gather_group(struct writer *w, const struct instruction *first, 
             moved |= plan->code[i].out[j] == first->in[0];
     }
     qsort(offsets, count, sizeof *offsets, by_size);
-    for (uint32_t i = 0; i < count; i++) {
-        w->verified[members[i]] = true;
-        w->anchors[members[i]] = offsets[0];
-    }
+    for (uint32_t i = 0; i < count; i++)
+        w->groupings[members[i]] = (struct grouping){true, offsets[0], addresses};
     return count;
 }
 
-/* Rotating the distance puts its misaligned bits on top. */
+static ll_value or_of_halves(struct ll *ll, ll_value a) {
+    int sources[WARP_SIZE];
+    for (int i = 0; i < a.type.lanes; i++)
+        sources[i] = i;
+    unsigned half = a.type.lanes / 2;
+    return ll_binary(ll, "or", ll_shuffle(ll, a, a, half, sources),
+                     ll_shuffle(ll, a, a, half, sources + half));
+}
+
+/* A distance is in range if neither it nor what is left after it has the top bit. */
+static ll_value is_any_beyond(struct ll *ll, ll_value distances, ll_value room, unsigned bytes) {
+    uint64_t top = (uint64_t)1 << (ll_bits(room.type.element) - 1);
+    ll_value left = ll_binary(ll, "sub", ll_with(ll, "mul", ll_with(ll, "sub", room, 1), bytes), distances);
+    ll_value wrong = ll_binary(ll, "or", distances, left);
+    while (ll_bytes(wrong.type) > 32)
+        wrong = or_of_halves(ll, wrong);
+    wrong = ll_test(ll, "ne", ll_with(ll, "and", wrong, top | (bytes - 1)), 0);
+    return ll_any(ll, wrong);
+}
+
+/* Rotating one distance puts its misaligned bits on top. */
 static ll_value is_outside(struct writer *w, ll_value lowest, size_t bounds, unsigned bytes) {
     struct ll *ll = w->ll;
     struct ll_type type = ll_scalar(lowest.type.element);
+    ll_value room = ll_load(ll, type, in_frame(w, bounds + offsetof(struct bounds, room)), false);
     if (type.element == LL_I64)
         lowest = ll_binary(ll, "sub", lowest,
                            ll_load(ll, type, in_frame(w, bounds + offsetof(struct bounds, start)), false));
-    ll_value place = ll_intrinsic(
-        ll, "fshr", 3, (ll_value[]){lowest, lowest, ll_constant(lowest.type, __builtin_ctz(bytes))});
-    return ll_compare(ll, "uge", place,
-                      ll_load(ll, type, in_frame(w, bounds + offsetof(struct bounds, room)), false));
+    if (lowest.type.lanes)
+        return is_any_beyond(ll, lowest, room, bytes);
+    ll_value place =
+        ll_intrinsic(ll, "fshr", 3, (ll_value[]){lowest, lowest, ll_constant(type, __builtin_ctz(bytes))});
+    return ll_compare(ll, "uge", place, room);
 }
 
-void verify_access(struct writer *w, const struct instruction *instruction, const struct address *address) {
+/* Idle lanes take a running lane's address, so that all can be checked and loaded. */
+static ll_value with_idle_lanes_following(struct writer *w, ll_value addresses) {
     struct ll *ll = w->ll;
-    if (w->verified[w->address])
+    if (ll_is(is_whole(w), true))
+        return addresses;
+    ll_variable result = ll_declare_as(ll, addresses);
+    ll_label open = ll_if(ll, ll_not(ll, is_whole(w)), LL_RARELY);
+    ll_value leader = ll_extract(ll, addresses, first_lane_of(w, w->lanes));
+    ll_set(ll, result, ll_select(ll, lanes_of_mask(w, w->lanes), addresses, leader));
+    ll_end_if(ll, open);
+    return ll_get(ll, result);
+}
+
+void verify_access(struct writer *w, const struct instruction *instruction, struct address *address) {
+    struct ll *ll = w->ll;
+    const struct grouping *grouping = &w->groupings[w->address];
+    if (address->base.type.lanes)
+        address->base =
+            grouping->verified ? grouping->addresses : with_idle_lanes_following(w, address->base);
+    if (grouping->verified)
         return;
     int64_t site[SITE_HEAD + MAX_GROUP], *offsets = site + SITE_HEAD;
-    uint32_t count = gather_group(w, instruction, offsets), bytes = instruction->width * instruction->count;
+    uint32_t count = gather_group(w, instruction, address->base, offsets),
+             bytes = instruction->width * instruction->count;
     int64_t span = address->stride * (w->plan->width - 1);
     uint64_t extent = offsets[count - 1] - offsets[0] + magnitude(span) + bytes;
     uint64_t to_lowest = (uint64_t)offsets[0] + (span < 0 ? span : 0);
@@ -72,8 +111,6 @@ void verify_access(struct writer *w, const struct instruction *instruction, cons
     site[offsetof(struct site, offset_count) / sizeof *site] = count;
     size_t bounds = offsetof(struct frame, bounds) + w->bounds_count++ * sizeof(struct bounds);
     ll_value doubtful = is_outside(w, ll_with(ll, "add", address->base, to_lowest), bounds, bytes);
-    if (doubtful.type.lanes)
-        doubtful = ll_test(ll, "ne", ll_binary(ll, "and", mask_of_lanes(w, doubtful), w->lanes), 0);
     ll_label open = ll_if(ll, ll_either(ll, address->irregular, doubtful), LL_RARELY);
     stop_if_faulted(w, ask_about(w, SERVICE_VERIFY, address, site, SITE_HEAD + count));
     ll_end_if(ll, open);

@@ -57,8 +57,8 @@ static bool is_crowded(const struct plan *plan) {
     for (uint32_t s = 0; s < plan->section_count; s++) {
         uint32_t head = plan->sections[s].target, vectors = 0;
         if (head <= s)
-            FOR_MEMBERS(v, plan, plan->sections[head].live)
-        vectors += shape_of(plan, v)->regularity == VARYING && plan->values[v].info.size != SIZE_PRED;
+            FOR_MEMBERS (v, plan, plan->sections[head].live)
+                vectors += shape_of(plan, v)->regularity == VARYING && plan->values[v].info.size != SIZE_PRED;
         if (vectors > CROWD)
             return true;
     }
@@ -132,9 +132,9 @@ static void start_gang(struct writer *w) {
     ll_set(ll, w->living, lanes);
     ll_set(ll, w->running, lanes);
     ll_set(ll, w->courteous, ll_bool(false));
-    FOR_MEMBERS(v, plan, plan->sections[0].live)
-    if (w->homes[v].value.name)
-        ll_set(ll, w->homes[v].value, ll_constant(w->homes[v].value.type, shape_of(plan, v)->bits));
+    FOR_MEMBERS (v, plan, plan->sections[0].live)
+        if (w->homes[v].value.name)
+            ll_set(ll, w->homes[v].value, ll_constant(w->homes[v].value.type, shape_of(plan, v)->bits));
     ll_jump(ll, w->junctions[0].arrive);
 }
 
@@ -212,8 +212,7 @@ static struct writer new_writer(const struct plan *plan, struct ll *ll, ll_value
                        .homes = pool_array(pool, plan->value_count, sizeof *w.homes),
                        .junctions = pool_array(pool, plan->section_count, sizeof *w.junctions),
                        .deferrals = pool_array(pool, plan->count, sizeof *w.deferrals),
-                       .verified = pool_array(pool, plan->count, sizeof *w.verified),
-                       .anchors = pool_array(pool, plan->count, sizeof *w.anchors),
+                       .groupings = pool_array(pool, plan->count, sizeof *w.groupings),
                        .frame = frame,
                        .gang_bytes = FIXED_SHELVES};
     w.running = ll_declare(ll, ll_scalar(LL_I32));

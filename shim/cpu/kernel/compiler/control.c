@@ -28,8 +28,8 @@ void declare_junctions(struct writer *w) {
         junction->parked = ll_declare(w->ll, ll_scalar(LL_I32));
         junction->shelf = allocate_in_gang(w, sizeof(uint32_t));
         junction->saved = w->gang_bytes = round_up(w->gang_bytes, 64);
-        FOR_MEMBERS(v, w->plan, w->plan->sections[s].saved)
-        w->gang_bytes += is_known(shape_of(w->plan, v)) ? 0 : saved_bytes(w);
+        FOR_MEMBERS (v, w->plan, w->plan->sections[s].saved)
+            w->gang_bytes += is_known(shape_of(w->plan, v)) ? 0 : saved_bytes(w);
     }
 }
 
@@ -38,7 +38,7 @@ static void park(struct writer *w, uint32_t s, ll_value lanes) {
     const struct junction *junction = &w->junctions[s];
     uint32_t offset = junction->saved - saved_bytes(w);
     ll_set(ll, junction->parked, ll_binary(ll, "or", ll_get(ll, junction->parked), lanes));
-    FOR_MEMBERS(v, w->plan, w->plan->sections[s].saved) {
+    FOR_MEMBERS (v, w->plan, w->plan->sections[s].saved) {
         if (is_known(shape_of(w->plan, v)))
             continue;
         ll_value place = in_gang(w, offset += saved_bytes(w)),
@@ -71,7 +71,7 @@ static struct held regular_if_possible(struct writer *w, value v, ll_value copy,
 static void unpark(struct writer *w, uint32_t s, ll_value lanes) {
     uint32_t offset = w->junctions[s].saved - saved_bytes(w);
     ll_set(w->ll, w->running, lanes);
-    FOR_MEMBERS(v, w->plan, w->plan->sections[s].saved) {
+    FOR_MEMBERS (v, w->plan, w->plan->sections[s].saved) {
         if (is_known(shape_of(w->plan, v)))
             continue;
         ll_value place = in_gang(w, offset += saved_bytes(w)),
@@ -112,9 +112,9 @@ static void end_lanes(struct writer *w, ll_value lanes) {
 static void leave_together(struct writer *w, uint32_t s, uint32_t to, ll_label otherwise) {
     struct ll *ll = w->ll;
     ll_value passed = ll_i32(0);
-    FOR_WAITING(t, w->plan, s)
-    if (t < to)
-        passed = ll_binary(ll, "or", ll_get(ll, w->junctions[t].parked), passed);
+    FOR_WAITING (t, w->plan, s)
+        if (t < to)
+            passed = ll_binary(ll, "or", ll_get(ll, w->junctions[t].parked), passed);
     if (w->plan->sections[to].only_exits) {
         end_lanes(w, w->lanes);
         ll_jump(ll, next_resumption(w, s));

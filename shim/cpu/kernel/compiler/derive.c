@@ -62,7 +62,12 @@ static struct derivation if_agreeing_from(const struct plan *plan, const struct 
     value v = instruction->in[subject];
     if (bit >= bits_in(plan, v) || spread_of(plan, v) <= bit)
         return regular(stride);
-    bool can = is_short(plan, v) && significant_bits(magnitude(span_of(plan, shape_of(plan, v)))) <= bit;
+    /* Lanes that fill most of that range fit by chance, unless they count threads and so start at a round
+     * number. */
+    const struct shape *shape = shape_of(plan, v);
+    unsigned margin = magnitude(shape->stride) == 1 ? 0 : 2;
+    bool can = is_short(plan, v) && shape->known < bit &&
+               significant_bits(magnitude(span_of(plan, shape))) + margin <= bit;
     return can ? guarded(stride, GUARD_UPPER_BITS, subject, bit) : varying;
 }
 

@@ -40,6 +40,41 @@ static void divide_by_shifting(struct plan *plan, struct instruction *instructio
     instruction->in[1] = add_value(plan, divisor);
 }
 
+/* The last assignment since `first`, or NULL. */
+static const struct instruction *last_assignment(const struct plan *plan, value v, uint32_t first) {
+    enum { FURTHEST = 16 };
+    for (uint32_t i = plan->count; i-- > first && plan->count - i <= FURTHEST;)
+        for (int j = 0; j < MAX_OUTPUTS; j++)
+            if (plan->code[i].out[j] == v)
+                return &plan->code[i];
+    return NULL;
+}
+
+static value add_shift(struct plan *plan, enum op op, enum type type, value a, uint32_t count,
+                       uint32_t origin) {
+    value out = add_value(plan, (struct value_info){0, VALUE_REGISTER, size_of_type(type)});
+    value by = add_value(plan, (struct value_info){count, VALUE_CONSTANT, SIZE_32});
+    add_instruction(plan, (struct instruction){op, type, .out = {out}, .in = {a, by}}, origin);
+    return out;
+}
+
+/* nvcc writes x / 32 * 4 as x >> 3 & ~3, whose first step is irregular. */
+static void shift_out_masked_bits(struct plan *plan, struct instruction *mask, uint32_t run_start,
+                                  uint32_t origin) {
+    struct value_info kept = plan->values[mask->in[1]].info;
+    if (mask->op != OP_AND || kept.kind != VALUE_CONSTANT || !kept.bits || kept.bits & 1)
+        return;
+    const struct instruction *shift = last_assignment(plan, mask->in[0], run_start);
+    if (!shift || shift->op != OP_SHIFT_RIGHT || last_assignment(plan, shift->in[0], shift - plan->code))
+        return;
+    struct value_info count = plan->values[shift->in[1]].info;
+    uint32_t zeros = __builtin_ctzll(kept.bits);
+    if (count.kind != VALUE_CONSTANT || count.bits + zeros >= 32)
+        return;
+    value upper = add_shift(plan, OP_SHIFT_RIGHT, shift->type, shift->in[0], count.bits + zeros, origin);
+    mask->in[0] = add_shift(plan, OP_SHIFT_LEFT, mask->type, upper, zeros, origin);
+}
+
 static uint32_t end_of(const struct program *program, const struct function *function) {
     uint32_t end = program->instruction_count;
     for (uint32_t i = 0; i < program->function_count; i++)
@@ -52,6 +87,12 @@ static void copy_function(struct plan *plan, const struct function *function, va
     const struct program *program = plan->program;
     uint32_t entry = function->entry, count = end_of(program, function) - entry;
     uint32_t *moved_to = pool_array(plan->pool, count + 1, sizeof *moved_to);
+    bool *starts_run = pool_array(plan->pool, count + 1, sizeof *starts_run);
+    for (const struct instruction *at = program->instructions + entry;
+         at < program->instructions + entry + count; at++)
+        if (at->op == OP_BRANCH)
+            starts_run[at->target - entry] = true;
+    uint32_t run_start = plan->count;
     struct table names = {0};
     if (frame) {
         value own = renamed(plan, &names, function->frame);
@@ -60,17 +101,21 @@ static void copy_function(struct plan *plan, const struct function *function, va
     for (uint32_t i = 0; i < count; i++) {
         struct instruction instruction = program->instructions[entry + i];
         moved_to[i] = plan->count;
+        if (starts_run[i] || (!frame && entry + i <= program->start_of[PER_THREAD]))
+            run_start = plan->count;
         for (int j = 0; j < MAX_INPUTS; j++)
             instruction.in[j] = renamed(plan, &names, instruction.in[j]);
         for (int j = 0; j < MAX_OUTPUTS; j++)
             instruction.out[j] = renamed(plan, &names, instruction.out[j]);
         divide_by_shifting(plan, &instruction);
+        shift_out_masked_bits(plan, &instruction, run_start, entry + i);
         if (instruction.op == OP_CALL && instruction.in[1])
             give_up(PROBLEM_UNSUPPORTED, "it calls through a pointer");
         if (instruction.op == OP_CALL)
             copy_function(plan, &program->functions[instruction.target], instruction.in[0]);
         else
             add_instruction(plan, instruction, entry + i);
+        starts_run[i + 1] |= instruction.op == OP_CALL;
     }
     moved_to[count] = plan->count;
     for (uint32_t i = 0; i < count; i++) {

@@ -223,8 +223,8 @@ static void find_dirty_registers(struct plan *plan) {
                 set_merge(plan, sections[s + 1].dirty, after, NULL);
             if (sections[s].target != NOWHERE)
                 grew |= set_merge(plan, sections[sections[s].target].dirty, after, NULL);
-            FOR_WAITING(t, plan, s)
-            set_merge(plan, sections[t].dirty, after, NULL);
+            FOR_WAITING (t, plan, s)
+                set_merge(plan, sections[t].dirty, after, NULL);
         }
     }
 }
@@ -238,7 +238,7 @@ void finish_flow(struct plan *plan) {
 register_set kept_at_pause(const struct plan *plan, uint32_t section) {
     register_set kept = new_set(plan);
     set_merge(plan, kept, plan->sections[section].live, NULL);
-    FOR_WAITING(t, plan, section)
-    set_merge(plan, kept, plan->sections[t].live, plan->sections[t].saved);
+    FOR_WAITING (t, plan, section)
+        set_merge(plan, kept, plan->sections[t].live, plan->sections[t].saved);
     return kept;
 }

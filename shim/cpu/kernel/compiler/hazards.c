@@ -131,8 +131,8 @@ static bool misses_writes(const struct plan *plan, uint32_t s) {
     enum { BY_RUNNING = 1, BY_PARKED = 2 };
     uint8_t reached[MAX_SECTIONS + 1] = {0};
     reached[s] = BY_RUNNING;
-    FOR_WAITING(t, plan, s)
-    reached[t] = BY_PARKED;
+    FOR_WAITING (t, plan, s)
+        reached[t] = BY_PARKED;
     for (uint32_t t = s; t < plan->section_count; t++) {
         const struct section *section = &plan->sections[t];
         for (uint32_t i = section->start; reached[t] == BY_PARKED && i < section->end; i++)

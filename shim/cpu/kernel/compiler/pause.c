@@ -14,7 +14,7 @@ static void move_variable(struct writer *w, ll_variable variable, uint32_t shelf
 static void move_gang(struct writer *w, uint32_t s, bool shelves) {
     const struct plan *plan = w->plan;
     const uint64_t *kept = kept_at_pause(plan, s);
-    FOR_MEMBERS(v, plan, kept) {
+    FOR_MEMBERS (v, plan, kept) {
         struct home *home = &w->homes[v];
         home->held_in = 0;
         if (!home->value.name || (shelves && !holds_register(plan, plan->sections[s].dirty, v)))
@@ -29,8 +29,8 @@ static void move_gang(struct writer *w, uint32_t s, bool shelves) {
         ll_set(w->ll, w->living, ll_i32(all_lanes(w)));
     if (next_waiting(plan, s, s) != NOWHERE)
         move_variable(w, w->running, SHELF_OF_RUNNING, shelves);
-    FOR_WAITING(t, plan, s)
-    move_variable(w, w->junctions[t].parked, w->junctions[t].shelf, shelves);
+    FOR_WAITING (t, plan, s)
+        move_variable(w, w->junctions[t].parked, w->junctions[t].shelf, shelves);
 }
 
 static void note_waiting(struct writer *w, unsigned reason) {

@@ -26,9 +26,9 @@ static void allocate_shelves(struct writer *w) {
         for (uint32_t s = 0; s < plan->section_count; s++) {
             const uint64_t *kept = plan->sections[s].pause ? kept_at_pause(plan, s) : NULL;
             if (kept)
-                FOR_MEMBERS(v, plan, kept)
-            if (w->homes[v].value.name && !w->homes[v].shelf && !held_type(w, v).lanes == !vectors)
-                w->homes[v].shelf = allocate_in_gang(w, ll_bytes(held_type(w, v)) << has_row(w, v));
+                FOR_MEMBERS (v, plan, kept)
+                    if (w->homes[v].value.name && !w->homes[v].shelf && !held_type(w, v).lanes == !vectors)
+                        w->homes[v].shelf = allocate_in_gang(w, ll_bytes(held_type(w, v)) << has_row(w, v));
         }
 }
 

@@ -43,7 +43,7 @@ static bool are_within(struct addresses addresses, uint32_t lanes, const struct 
                        const struct window *window) {
     uint64_t extent = site->offsets[site->offset_count - 1] - site->offsets[0] + bytes, furthest = 0,
              bits = 0;
-    FOR_LANES(lane, lanes) {
+    FOR_LANES (lane, lanes) {
         uint64_t address = address_at(addresses, lane, site->offsets[0]);
         furthest = larger(furthest, address - window->start);
         bits |= address;
@@ -63,7 +63,7 @@ SERVICE(verify) {
                             : instruction->op == OP_STORE ? "writes"
                                                           : "updates"};
     for (int64_t i = 0; i < site->offset_count; i++)
-        FOR_LANES(lane, lanes) {
+        FOR_LANES (lane, lanes) {
             access.address = address_at(addresses, lane, site->offsets[i]);
             if (!reach(frame->block, first_thread + lane, access, &bounds->window))
                 return 1;
@@ -81,7 +81,7 @@ sound:
 /* Sixteen bytes move in one access: programs publish a flag and its data that way. */
 INLINE void transfer_lanes(struct frame *frame, struct addresses addresses, uint32_t lanes, int64_t offset,
                            bool loads, size_t width, size_t count) {
-    FOR_LANES(lane, lanes) {
+    FOR_LANES (lane, lanes) {
         char whole[16], *memory = memory_at(addresses, lane, offset);
         if (loads)
             memcpy(whole, memory, width * count);
@@ -130,13 +130,61 @@ static void keep_subnormals(const struct frame *frame, bool keep) {
         set_flushing(!keep);
 }
 
+static void add_shared_floats(struct addresses addresses, uint32_t lanes, int64_t offset,
+                              union row *operands) {
+    if (lanes == UINT32_MAX && !addresses.row && addresses.stride == sizeof(float)) {
+        float *sums = memory_at(addresses, 0, offset), olds[WARP_SIZE], addends[WARP_SIZE];
+        memcpy(olds, sums, sizeof olds);
+        memcpy(addends, operands, sizeof addends);
+        for (int lane = 0; lane < WARP_SIZE; lane++)
+            sums[lane] = olds[lane] + addends[lane];
+        memcpy(operands, olds, sizeof olds);
+        return;
+    }
+    FOR_LANES (lane, lanes) {
+        float *sum = memory_at(addresses, lane, offset), old = *sum;
+        *sum = old + f32_from_bits(operands->narrow[lane]);
+        operands->narrow[lane] = f32_to_bits(old);
+    }
+}
+
+/* A counter that all lanes share takes one locked sum. */
+static void add_words(struct addresses addresses, uint32_t lanes, int64_t offset, union row *operands) {
+    if (addresses.row || addresses.stride || addresses.are_offsets) {
+        FOR_LANES (lane, lanes) {
+            uint32_t *word = memory_at(addresses, lane, offset), addend = operands->narrow[lane];
+            operands->narrow[lane] = addresses.are_offsets
+                                         ? (*word += addend) - addend
+                                         : __atomic_fetch_add(word, addend, __ATOMIC_SEQ_CST);
+        }
+        return;
+    }
+    uint32_t total = 0;
+    FOR_LANES (lane, lanes) {
+        total += operands->narrow[lane];
+        operands->narrow[lane] = total - operands->narrow[lane];
+    }
+    uint32_t old = __atomic_fetch_add((uint32_t *)memory_at(addresses, 0, offset), total, __ATOMIC_SEQ_CST);
+    FOR_LANES (lane, lanes)
+        operands->narrow[lane] += old;
+}
+
 /* The results replace the first operands. */
 SERVICE(update) {
     const struct instruction *instruction = &frame->instructions[site->origin];
     struct addresses addresses = addresses_of(frame, site, base, row);
     union row *operands = &frame->rows[ROW_OF_OPERANDS];
+    bool adds_words = instruction->mode == ATOMIC_ADD && instruction->width == sizeof(uint32_t);
+    if (adds_words && instruction->type != TYPE_F32) {
+        add_words(addresses, lanes, instruction->offset, operands);
+        return 0;
+    }
     keep_subnormals(frame, true);
-    FOR_LANES(lane, lanes) {
+    if (adds_words && instruction->space == SPACE_SHARED) {
+        add_shared_floats(addresses, lanes, instruction->offset, operands);
+        lanes = 0;
+    }
+    FOR_LANES (lane, lanes) {
         uint64_t old = update_atomically(instruction, memory_at(addresses, lane, instruction->offset),
                                          element_of(&operands[0], instruction->type, lane),
                                          element_of(&operands[1], instruction->type, lane));
@@ -153,12 +201,12 @@ SERVICE(copy) {
     const struct instruction *instruction = &frame->instructions[site->origin];
     const union row *in = &frame->rows[ROW_OF_OPERANDS];
     struct window guesses[2] = {0};
-    FOR_LANES(lane, lanes)
-    if (!copy_for_thread(frame->block, first_thread + lane, instruction,
-                         element_of(&in[0], address_type(instruction->space), lane),
-                         element_of(&in[1], address_type(instruction->source), lane), in[2].narrow[lane],
-                         guesses))
-        return 1;
+    FOR_LANES (lane, lanes)
+        if (!copy_for_thread(frame->block, first_thread + lane, instruction,
+                             element_of(&in[0], address_type(instruction->space), lane),
+                             element_of(&in[1], address_type(instruction->source), lane), in[2].narrow[lane],
+                             guesses))
+            return 1;
     return 0;
 }
 
@@ -177,10 +225,10 @@ SERVICE(meet) {
     const struct instruction *instruction = &frame->instructions[site->origin];
     const union row *in = &frame->rows[ROW_OF_OPERANDS];
     uint64_t given[WARP_SIZE] = {0};
-    FOR_LANES(lane, lanes)
-    given[lane] = element_of(&in[1], instruction->type, lane);
+    FOR_LANES (lane, lanes)
+        given[lane] = element_of(&in[1], instruction->type, lane);
     uint32_t last_members = 0, result = 0;
-    FOR_LANES(lane, lanes) {
+    FOR_LANES (lane, lanes) {
         uint32_t members = in[0].narrow[lane] & lanes;
         if (members != last_members || instruction->op == OP_MATCH)
             result = collective_result(instruction, last_members = members, given, given[lane]);
@@ -198,9 +246,9 @@ SERVICE(read_clock) {
 
 SERVICE(builtin) {
     keep_subnormals(frame, true);
-    FOR_LANES(lane, lanes)
-    call_builtin(frame->block, first_thread + lane, frame->instructions[site->origin].mode,
-                 frame->rows[ROW_OF_OPERANDS].narrow[lane]);
+    FOR_LANES (lane, lanes)
+        call_builtin(frame->block, first_thread + lane, frame->instructions[site->origin].mode,
+                     frame->rows[ROW_OF_OPERANDS].narrow[lane]);
     keep_subnormals(frame, false);
     return has_faulted(frame->block);
 }

@@ -82,7 +82,7 @@ static bool follow_joins(struct plan *plan) {
     bool changed = false;
     for (const struct section *at = plan->sections; at < plan->sections + plan->section_count; at++)
         if (at->awaited_from != NOWHERE)
-            FOR_MEMBERS(v, plan, at->saved) {
+            FOR_MEMBERS (v, plan, at->saved) {
                 const struct shape *shape = shape_of(plan, v);
                 if (shape->regularity != UNSEEN && !is_known(shape))
                     changed |= worsen(
@@ -94,9 +94,9 @@ static bool follow_joins(struct plan *plan) {
 /* What is never given a value, or only from itself, starts as 0. */
 static bool settle_unseen(struct plan *plan) {
     bool changed = false;
-    FOR_MEMBERS(v, plan, plan->sections[0].live)
-    if (shape_of(plan, v)->regularity == UNSEEN)
-        changed |= worsen(plan, v, constant_shape(0));
+    FOR_MEMBERS (v, plan, plan->sections[0].live)
+        if (shape_of(plan, v)->regularity == UNSEEN)
+            changed |= worsen(plan, v, constant_shape(0));
     for (value v = 0; !changed && v < plan->value_count; v++) /* in code that is never reached */
         if (shape_of(plan, v)->regularity == UNSEEN)
             changed = worsen(plan, v, varying);

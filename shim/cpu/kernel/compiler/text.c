@@ -163,7 +163,8 @@ const char *ll_finish(struct ll *ll, const char *name) {
         append_text(ll, &whole, parts[i] == &ll->body ? "}\n" : "");
     }
     print(ll, &whole,
-          "attributes #0 = { nounwind \"min-legal-vector-width\"=\"512\" \"prefer-vector-width\"=\"512\" }\n"
+          "attributes #0 = { nounwind alignstack=64 \"min-legal-vector-width\"=\"512\" "
+          "\"prefer-vector-width\"=\"512\" }\n"
           "!$n = !{!\"branch_weights\", i32 1, i32 2000}\n!$n = !{!\"branch_weights\", i32 2000, i32 1}\n",
           LL_RARELY, LL_MOSTLY);
     return whole.text;
@@ -262,6 +263,12 @@ ll_value ll_intrinsic(struct ll *ll, const char *name, int count, const ll_value
     return result;
 }
 
+ll_value ll_any(struct ll *ll, ll_value truths) {
+    ll_value bits = new_value(ll, truths.type);
+    print(ll, &ll->body, "$v = bitcast $V to i$n\n", bits, truths, truths.type.lanes);
+    return define(ll, ll_scalar(LL_I1), "icmp ne i$n $v, 0\n", truths.type.lanes, bits);
+}
+
 ll_value ll_extract(struct ll *ll, ll_value vector, ll_value lane) {
     if (!vector.type.lanes)
         return vector;
@@ -322,6 +329,14 @@ void ll_masked_store(struct ll *ll, ll_value a, ll_value address, ll_value mask)
     drop_if_repeated(ll, start);
     print(ll, &ll->body, "call void @llvm.masked.store.$m.p0$m($V, $t* $v, i32 1, $V)\n", a.type, a.type, a,
           a.type, pointer_to(ll, a.type, address), mask);
+}
+
+void ll_prefetch(struct ll *ll, ll_value address) {
+    size_t start = ll->declarations.length;
+    append_text(ll, &ll->declarations, "declare void @llvm.prefetch.p0i8(i8*, i32, i32, i32)\n");
+    drop_if_repeated(ll, start);
+    print(ll, &ll->body, "call void @llvm.prefetch.p0i8(i8* $v, i32 0, i32 3, i32 1)\n",
+          pointer_to(ll, ll_scalar(LL_I8), address));
 }
 
 void ll_fence(struct ll *ll, const char *ordering) {

@@ -101,6 +101,7 @@ ll_value ll_resize(struct ll *ll, ll_value a, enum ll_element to, bool is_signed
 /* One that is overloaded on its result, which has the type of its first argument. */
 ll_value ll_intrinsic(struct ll *ll, const char *name, int count, const ll_value *arguments);
 
+ll_value ll_any(struct ll *ll, ll_value truths);
 ll_value ll_splat(struct ll *ll, ll_value a, unsigned lanes);
 ll_value ll_extract(struct ll *ll, ll_value vector, ll_value lane);
 ll_value ll_insert(struct ll *ll, ll_value vector, ll_value element, unsigned lane);
@@ -112,6 +113,7 @@ ll_value ll_load(struct ll *ll, struct ll_type type, ll_value address, bool is_v
 void ll_store(struct ll *ll, ll_value a, ll_value address, bool is_volatile);
 ll_value ll_masked_load(struct ll *ll, struct ll_type type, ll_value address, ll_value mask);
 void ll_masked_store(struct ll *ll, ll_value a, ll_value address, ll_value mask);
+void ll_prefetch(struct ll *ll, ll_value address);
 void ll_fence(struct ll *ll, const char *ordering);
 /* The address of a constant array. */
 ll_value ll_table(struct ll *ll, const int64_t *numbers, uint32_t count);

@@ -32,6 +32,13 @@ struct deferral {
     struct held in[3];
 };
 
+/* What an access has from the first of those that are checked together. */
+struct grouping {
+    bool verified;
+    int64_t anchor;     /* their least offset */
+    ll_value addresses; /* if they are lanes: with those of idle lanes made harmless */
+};
+
 struct junction {
     ll_label arrive, resume, body;
     ll_variable parked;
@@ -46,8 +53,7 @@ struct writer {
     struct junction *junctions;
     struct deferral *deferrals;
     uint32_t deferral_count;
-    bool *verified;   /* for each instruction */
-    int64_t *anchors; /* the least offset of those with which it was */
+    struct grouping *groupings; /* by instruction */
     uint32_t bounds_count;
 
     uint32_t section, address; /* being written */
@@ -142,7 +148,7 @@ ll_value ask_about(struct writer *w, enum service service, const struct address 
                    uint32_t length);
 
 /* bounds.c */
-void verify_access(struct writer *w, const struct instruction *instruction, const struct address *address);
+void verify_access(struct writer *w, const struct instruction *instruction, struct address *address);
 
 /* gather.c: a lane's memory is at origin + its offset + lane * stride + displacement. */
 struct places {

@@ -42,16 +42,31 @@ static value power_of_two(struct translator *t, value exponent) {
 #define ROUNDER 0x1.8p23
 #define ROUNDER_BITS 0x4B400000
 
-value approximate_exp2(struct translator *t, const value *in) {
+/* Of what is left of x once it has been rounded. */
+static value power_of_fraction(struct translator *t, value x, value rounded) {
     /* Interpolates 2^x at Chebyshev nodes between -1/2 and 1/2. */
     static const double series[] = {
         1, 0.693147188, 0.2402265076, 0.05550357114, 0.009618082557, 0.001339086336, 0.0001545316294};
-    value x = limit(t, limit(t, in[0], LESS, -160), GREATER, 160), rounded = with(t, OP_ADD, x, ROUNDER);
     value fraction = binary(t, OP_SUBTRACT, TYPE_F32, x, with(t, OP_SUBTRACT, rounded, ROUNDER));
+    return polynomial(t, fraction, series, LENGTH(series));
+}
+
+/* Without subnormals, the whole part can be added to the exponent. */
+value approximate_flushed_exp2(struct translator *t, value x) {
+    t->lenient = true;
+    value limited = limit(t, x, GREATER, 128), rounded = with(t, OP_ADD, limited, ROUNDER);
+    value result = binary(t, OP_ADD, TYPE_U32, power_of_fraction(t, limited, rounded),
+                          with_constant(t, OP_SHIFT_LEFT, TYPE_U32, rounded, 23));
+    result = choose(t, compare(t, LESS, TYPE_F32, x, number(t, -126)), number(t, 0), result);
+    return choose(t, compare(t, UNORDERED, TYPE_F32, x, x), constant(t, TYPE_U32, UINT32_MAX), result);
+}
+
+value approximate_exp2(struct translator *t, const value *in) {
+    value x = limit(t, limit(t, in[0], LESS, -160), GREATER, 160), rounded = with(t, OP_ADD, x, ROUNDER);
     value whole = with_constant(t, OP_SUBTRACT, TYPE_U32, rounded, ROUNDER_BITS);
     value half =
         with_constant(t, OP_SHIFT_RIGHT, TYPE_S32, whole, 1); /* two steps reach subnormals and infinity */
-    value result = times(t, polynomial(t, fraction, series, LENGTH(series)), power_of_two(t, half));
+    value result = times(t, power_of_fraction(t, x, rounded), power_of_two(t, half));
     return times(t, result, power_of_two(t, binary(t, OP_SUBTRACT, TYPE_U32, whole, half)));
 }
 
@@ -98,7 +113,7 @@ value approximate_cos(struct translator *t, const value *in) {
 value approximate_tanh(struct translator *t, const value *in) {
     static const double series[] = {1, -1.0 / 3, 2.0 / 15};
     t->lenient = true; /* a tiny x is chosen as it is */
-    value x = in[0], growth = approximate_exp2(t, (value[]){with(t, OP_MULTIPLY, x, 2 / M_LN2)});
+    value x = in[0], growth = approximate_flushed_exp2(t, with(t, OP_MULTIPLY, x, 2 / M_LN2));
     value shortfall = binary(t, OP_DIVIDE, TYPE_F32, number(t, 2), with(t, OP_ADD, growth, 1));
     value square = times(t, x, x), near_zero = times(t, x, polynomial(t, square, series, LENGTH(series)));
     near_zero = choose(t, compare(t, LESS, TYPE_F32, square, number(t, 0x1p-100)), x, near_zero);

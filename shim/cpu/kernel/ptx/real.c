@@ -103,6 +103,13 @@ static void translate_approximate(struct translator *t) {
     translate_real(t);
 }
 
+static void translate_exp2(struct translator *t) {
+    if (type_at(t, 0)->held_as == TYPE_F32 && has(t, ".approx") && has(t, ".ftz"))
+        write_term(t, plain_term(t, 0), TYPE_F32, approximate_flushed_exp2(t, read_operand(t, 1, ".f32")));
+    else
+        translate_approximate(t);
+}
+
 static value fused(struct translator *t, const value *in) {
     const struct ptx_type *type = type_at(t, 0);
     if (type->kind == KIND_SMALL_FLOAT && type->format == FORMAT_BF16)
@@ -182,7 +189,7 @@ const struct form real_forms[] = {
     {"max", KIND_REAL, "TTT", translate_real, extreme, OP_MAX, NULL},
     {"copysign", KIND_FLOAT, "TTT", translate_real, copy_sign, 0, NULL},
     {"rsqrt", KIND_FLOAT, "TT", translate_approximate, reciprocal_root, 0, NULL},
-    {"ex2", KIND_REAL, "TT", translate_approximate, approximate_exp2, 0, NULL},
+    {"ex2", KIND_REAL, "TT", translate_exp2, approximate_exp2, 0, NULL},
     {"lg2", KIND_FLOAT, "TT", translate_approximate, approximate_log2, 0, NULL},
     {"sin", KIND_FLOAT, "TT", translate_approximate, approximate_sin, 0, NULL},
     {"cos", KIND_FLOAT, "TT", translate_approximate, approximate_cos, 0, NULL},

@@ -154,6 +154,7 @@ value limited_count(struct translator *t, value count); /* as .clamp or .wrap as
 value saturate_and_pack(struct translator *t);
 
 /* approximate.c */
+value approximate_flushed_exp2(struct translator *t, value x);
 value approximate_exp2(struct translator *t, const value *in);
 value approximate_log2(struct translator *t, const value *in);
 value approximate_sin(struct translator *t, const value *in);
