@@ -10,7 +10,7 @@ enum {
     PE_MOST_LIBRARIES = 4096,
     PE_MOST_SYMBOLS = 1 << 20,
     PE_LONGEST_NAME = 64 << 10,
-    PE_LONGEST_LIBRARY_NAME = 1024,
+    PE_LONGEST_LIBRARY_NAME = 260,
 };
 
 enum image_status pe_read_headers(struct arena *arena, struct image *image);

@@ -1,7 +1,12 @@
 /* shimprobe check and diff on EXE and DLL files. With CUDASHIM_TEST_WINEPREFIX naming a Wine prefix, each
- * program is also started there, and Wine's loader must agree with the verdict. */
+ * program is also started there. Wine's loader must then agree with the verdict, and so must shimprobe.exe if
+ * it is built. */
 #include "binary/pe.h"
 #include "pe_builder.h"
+
+#include <unistd.h>
+
+#define SHIMPROBE_EXE SOURCE_DIR "/build-windows/bin/shimprobe.exe"
 
 static const char *const toolkit = "c/Program Files/NVIDIA GPU Computing Toolkit/CUDA/v13.0";
 
@@ -23,9 +28,7 @@ static int error_under_wine(const char *prefix, const char *program) {
                                                                                 : outcome.status;
 }
 
-static json_t *expect(const char *program, int error, const char *part) {
-    const char *prefix = getenv("CUDASHIM_TEST_WINEPREFIX");
-    json_t *answer = check(format("'%s'", program), error != 0);
+static void assert_verdict(json_t *answer, int error, const char *part) {
     assert_string_equal(text_at(answer, "files.0.loads"), error ? "false" : "true");
     if (error)
         assert_diagnosed(answer,
@@ -35,8 +38,20 @@ static json_t *expect(const char *program, int error, const char *part) {
                          part);
     else
         assert_contains(text_at(answer, "files.0.needs"), part);
+}
+
+static json_t *expect(const char *program, int error, const char *part) {
+    const char *prefix = getenv("CUDASHIM_TEST_WINEPREFIX");
+    json_t *answer = check(format("'%s'", program), error != 0);
+    assert_verdict(answer, error, part);
     if (prefix)
         assert_int_equal(error_under_wine(prefix, program), error);
+    if (prefix && access(SHIMPROBE_EXE, R_OK) == 0)
+        assert_verdict(
+            parse_json(shell("WINEPREFIX='%s' wine " SHIMPROBE_EXE " check --json '%s' | sed s,Z:/,/,g",
+                             prefix, program)
+                           .out),
+            error, part);
     return answer;
 }
 
@@ -135,14 +150,15 @@ static void older_runtime_hides_the_one_with_the_procedure(void **state) {
     json_t *answer = expect(
         "app/a.exe", 127,
         format("a.exe imports cudaGraphAddNode from %s (version 12.0.146)", absolute("old/cudart64_12.dll")));
-    assert_diagnosed(answer, "procedure-not-found", absolute("new/cudart64_12.dll"));
+    assert_diagnosed(answer, "procedure-not-found", format("put %s first on PATH", absolute("new")));
     assert_string_equal(text_at(answer, "files.0.run_would_cure"), "true");
     set_path("new", "old");
     expect("app/a.exe", 0, "new/cudart64_12.dll");
     /* Nothing comes before the program's own directory. */
     output_of("cp old/* app");
-    assert_string_equal(text_at(expect("app/a.exe", 127, "app/cudart64_12.dll"), "files.0.run_would_cure"),
-                        "false");
+    assert_string_equal(
+        text_at(expect("app/a.exe", 127, "app/cudart64_12.dll with that copy"), "files.0.run_would_cure"),
+        "false");
     put_pe("b.exe", .imports = "cudart64_12.dll:cudaNeverExisted");
     assert_string_equal(
         text_at(expect("b.exe", 127, "pip install nvidia-cuda-runtime-cu12"), "files.0.run_would_cure"),
@@ -235,6 +251,7 @@ static void python_does_not_search_path(void **state) {
         json_t *answer = check(files[i], 1);
         assert_diagnosed(answer, "dll-not-found",
                          format("os.add_dll_directory(\"%s\")", absolute("cuda/bin")));
+        assert_string_equal(text_at(answer, "files.0.run_would_cure"), "false");
         assert_string_equal(text_at(answer, "files.0.needs.1.left_to"), "the program that loads it");
     }
     put_pe("Lib/site-packages/net.libs/cudart64_101.dll", .exports = "cudaFree");

@@ -57,11 +57,14 @@ static bool lies_in(struct arena *arena, const char *path, const char *directory
     return path && directory && strcmp(path_parent(arena, path), directory) == 0;
 }
 
-/* shimprobe run comes second in the search, after the program's own directory. */
+/* shimprobe run comes second in the search, after the program's own directory; for the driver, after
+ * System32. It does not reach into Python's search. */
 static bool run_replaces(struct loading *loading, const char *name, const char *path) {
-    return identify_soname(name, &(enum library){0}, &(int){0}) &&
+    const struct dll_search *search = &loading->search;
+    return identify_soname(name, &(enum library){0}, &(int){0}) && !search->is_for_python &&
            strcmp(loading->check->machine, "x86-64") == 0 &&
-           !lies_in(loading->arena, path, loading->search.own_directory);
+           !lies_in(loading->arena, path, search->own_directory) &&
+           !(is_driver_soname(name) && lies_in(loading->arena, path, search->system));
 }
 
 static bool run_replaces_one_of(struct loading *loading, const struct object *chain) {
@@ -255,6 +258,20 @@ static bool drop_in_has(const char *dll, const struct list *names) {
     return has_all;
 }
 
+static const char *how_to_replace(struct loading *loading, const struct need *need, const char *better) {
+    struct arena *arena = loading->arena;
+    const struct dll_search *search = &loading->search;
+    const char *command = install_command_for(loading->check, need->name);
+    if (need->object->is_of_the_system)
+        return "update Windows, or use a build for this version of it.";
+    if (!better)
+        return arena_format(arena, "replace %s with the version that it was built against%s%s", need->path,
+                            command ? ": " : ".", command ? command : "");
+    if (need->object->is_member || !is_found_on_path(search, need->path))
+        return arena_format(arena, "replace %s with that copy.", need->path);
+    return arena_format(arena, "put %s first on PATH.", path_parent(arena, better));
+}
+
 static void report_procedures(struct loading *loading, const struct object *by, const struct need *need,
                               const struct list *names) {
     struct arena *arena = loading->arena;
@@ -269,17 +286,14 @@ static void report_procedures(struct loading *loading, const struct object *by, 
     better = better ? better
                     : first_that_serves(loading, dll_copies_elsewhere(&loading->search, key, by->file.path),
                                         names->items[0]);
-    const char *command = install_command_for(loading->check, need->name);
     report(loading, by, run_cures, CODE_PROCEDURE_NOT_FOUND,
-           (struct details){
-               .name = describe_names(loading, names),
-               .other = version ? arena_format(arena, "%s (version %s)", need->path, version) : need->path,
-               .detail = better ? arena_format(arena, " It hides %s, which does.", better) : NULL,
-               .install =
-                   need->object->is_of_the_system ? "update Windows, or use a build for this version of it."
-                   : better ? arena_format(arena, "replace %s with %s.", need->path, better)
-                            : arena_format(arena, "replace %s with the version that it was built against%s%s",
-                                           need->path, command ? ": " : ".", command ? command : "")});
+           (struct details){.name = describe_names(loading, names),
+                            .other = version ? arena_format(arena, "%s (version %s)", need->path, version)
+                                             : need->path,
+                            .detail = better ? arena_format(arena, " The copy at %s has %s.", better,
+                                                            (const char *)names->items[0])
+                                             : NULL,
+                            .install = how_to_replace(loading, need, better)});
 }
 
 /* False if the DLL lacks the name. What it forwards is judged as its own import. */

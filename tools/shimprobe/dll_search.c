@@ -188,11 +188,13 @@ void dll_search_from(struct dll_search *search, const char *path, bool is_member
     if (packages && search->is_for_python)
         add_directories_of_package(search, packages + strlen(site_packages));
     add_matches(search, &search->order, search->system, "");
+    search->before_path = search->order.count;
     if (search->is_for_python)
         return;
     add_matches(search, &search->order, windows, "system");
     add_matches(search, &search->order, windows, "");
     add_matches(search, &search->order, os_real_path(arena, "", "."), "");
+    search->before_path = search->order.count;
     struct list on_path = directories_on_path(search);
     for (size_t i = 0; i < on_path.count; i++)
         list_add(arena, &search->order, on_path.items[i]);
@@ -219,6 +221,11 @@ struct list dll_copies(struct dll_search *search, const char *key) {
         for (size_t i = 0; i < search->order.count; i++)
             add_copy(search, &copies, search->order.items[i], key);
     return copies;
+}
+
+bool is_found_on_path(const struct dll_search *search, const char *path) {
+    struct list earlier = {search->order.items, search->before_path, search->before_path};
+    return !list_has_string(&earlier, path_parent(search->arena, path));
 }
 
 /* CUDA 13 moved its DLLs from bin to bin/x64, and wheels have them in bin/x86_64. */

@@ -17,6 +17,7 @@ struct dll_search {
     const char *site_packages; /* that holds the file, or NULL */
     bool is_library, is_for_python;
     struct list order, other_places;
+    size_t before_path; /* how many of `order` */
 };
 
 /* Sets the search up for one program or DLL. A member of an archive has a path such as "a.whl!b.pyd". */
@@ -31,6 +32,8 @@ const char *dll_key(struct arena *arena, const char *name);
 struct list dll_copies(struct dll_search *search, const char *key);
 /* The same in places that the loader does not search, but where such files are often put. */
 struct list dll_copies_elsewhere(struct dll_search *search, const char *key, const char *needed_by);
+
+bool is_found_on_path(const struct dll_search *search, const char *path);
 
 /* Who provides a DLL that is not to be missed: "Windows", say. Otherwise NULL. */
 const char *dll_taken_on_trust(const struct dll_search *search, const char *key);
