@@ -29,6 +29,9 @@ target_include_directories(cudashim INTERFACE
   "$<BUILD_INTERFACE:${CUDASHIM_WRAPPER_DIR};${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:include/cudashim;include>")
 if(WIN32)
   set_target_properties(cudashim PROPERTIES PREFIX "")
+  # From this, Microsoft's lib makes an import library of its own kind.
+  target_link_options(cudashim PRIVATE "LINKER:--output-def,${CUDASHIM_LIB_DIR}/cudashim.def")
+  install(FILES "${CUDASHIM_LIB_DIR}/cudashim.def" DESTINATION lib)
   # An import library defines its names, so the older generations must be found before it: they go into it.
   add_dependencies(cudashim cudashim_generations)
   add_custom_command(TARGET cudashim POST_BUILD VERBATIM COMMAND_EXPAND_LISTS

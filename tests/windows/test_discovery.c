@@ -86,7 +86,8 @@ static void r41_dependency_of_32_bits_is_named_or_passed_over(void **state) {
     put_cudnn_needing_zlib("cuda");
     put("wide", "zlibwapi.dll", "");
     char *bytes = (char *)read_file("wide/zlibwapi.dll", &size);
-    memcpy(memmem(bytes, size, "PE\0\0", 4), "PE\0\0\x4c\x01", 6);
+    const uint16_t i386_machine = 0x14c;
+    memcpy((char *)memmem(bytes, size, "PE\0\0", 4) + 4, &i386_machine, sizeof i386_machine);
     write_bytes("narrow/zlibwapi.dll", bytes, size);
     search_with_path(native("narrow"));
     assert_diagnosed(probe(""), "wrong-architecture", "narrow/zlibwapi.dll is built for");
