@@ -17,6 +17,7 @@ enum {
     STACK_FACTOR = 16,     /* frames here are larger than those that cudaLimitStackSize is meant for */
     PAUSES_BEFORE_ADMITTING = 64,
     MAX_SPARE_BYTES = 32 << 20,
+    CLAIMS_PER_WORKER = 16,
     THREADS_BETWEEN_REVIEWS = 2048,
     NANOSECONDS_BETWEEN_REVIEWS = 100000,
 };
@@ -127,7 +128,7 @@ static void close_blocks(struct worker *worker, struct block *list) {
 struct residence {
     struct worker worker;
     struct block *running, *idle;
-    uint32_t running_count;
+    uint32_t running_count, shares_done;
     uint64_t next, end; /* the blocks that it has claimed */
     uint64_t reviewed_at;
 };
@@ -143,10 +144,13 @@ static void review(struct residence *residence, uint64_t least_nanoseconds) {
     residence->reviewed_at = os_steady_nanoseconds();
 }
 
+static bool may_wait(const struct run *run, const struct engine *engine) {
+    return !engine->runs_rows && (run->launch->program->polls || run->launch->cooperative);
+}
+
 /* Blocks that may wait for one another must all be able to start, so they keep their engine. */
 static bool is_handing_over(const struct run *run) {
-    return run->succession && run->succession->successor && !run->launch->program->polls &&
-           !run->launch->cooperative;
+    return run->succession && run->succession->successor && !may_wait(run, run->succession->successor);
 }
 
 static bool claim_blocks(struct residence *residence) {
@@ -154,12 +158,19 @@ static bool claim_blocks(struct residence *residence) {
     review(residence, NANOSECONDS_BETWEEN_REVIEWS);
     if (is_handing_over(run))
         return false;
-    uint64_t first = atomic_fetch_add_explicit(&run->next_block, run->blocks_at_a_time, memory_order_relaxed);
-    if (first >= run->block_count)
-        return false;
-    residence->next = first;
-    residence->end = smaller(first + run->blocks_at_a_time, run->block_count);
-    return true;
+    for (; residence->shares_done < run->share_count; residence->shares_done++) {
+        struct share *share =
+            &run->shares[(residence->worker.index + residence->shares_done) % run->share_count];
+        if (atomic_load_explicit(&share->next, memory_order_relaxed) >= share->end)
+            continue;
+        uint64_t first = atomic_fetch_add_explicit(&share->next, run->blocks_at_a_time, memory_order_relaxed);
+        if (first < share->end) {
+            residence->next = first;
+            residence->end = smaller(first + run->blocks_at_a_time, share->end);
+            return true;
+        }
+    }
+    return false;
 }
 
 static void admit_block(struct residence *residence) {
@@ -241,21 +252,31 @@ static void number_threads(struct run *run) {
     }
 }
 
-static void run_remaining_blocks(struct run *run, const struct engine *engine,
-                                 struct succession *succession) {
-    uint64_t remaining = run->block_count - run->next_block;
-    /* A block that waits for the one before it must not find that one queued behind others. */
-    bool may_wait = run->launch->program->polls || run->launch->cooperative;
-    uint64_t most = may_wait            ? 1
-                    : succession        ? THREADS_BETWEEN_REVIEWS / run->threads
-                    : engine->runs_rows ? 4096
-                                        : 256;
-    run->blocks_at_a_time = larger(1, smaller(remaining / (16 * (uint64_t)parallel_workers()), most));
+/* Blocks start in order where one may wait for an earlier one, or where a successor needs to know what is
+ * left. */
+static void share_out(struct run *run, uint64_t first, uint64_t workers) {
+    uint64_t count = run->block_count - first;
+    run->share_count = may_wait(run, run->engine) || run->succession ? 1 : smaller(workers, MOST_SHARES);
+    for (uint64_t i = 0, each = count / run->share_count; i < run->share_count; i++) {
+        atomic_init(&run->shares[i].next, first);
+        run->shares[i].end = first += each + (i < count % run->share_count);
+    }
+    uint64_t most = may_wait(run, run->engine) ? 1
+                    : run->succession          ? THREADS_BETWEEN_REVIEWS / run->threads
+                    : run->engine->runs_rows   ? 4096
+                                               : 256;
+    run->blocks_at_a_time = larger(1, smaller(count / (CLAIMS_PER_WORKER * workers), most));
+}
+
+static void run_blocks_from(struct run *run, uint64_t first, const struct engine *engine,
+                            struct succession *succession) {
+    uint64_t workers = smaller(run->block_count - first, parallel_workers());
     run->engine = engine;
     run->succession = succession;
+    share_out(run, first, workers);
     if (!engine->runs_rows)
         number_threads(run);
-    parallel_for(smaller(remaining, parallel_workers()), work, run);
+    parallel_for(workers, work, run);
 }
 
 cudaError_t run_grid(const struct launch *launch, const struct engine *engine) {
@@ -277,13 +298,14 @@ cudaError_t run_grid_in_succession(const struct launch *launch, const struct eng
     run.block_count = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
     run.number = ++launches;
     atomic_init(&run.error, cudaSuccess);
-    atomic_init(&run.next_block, 0);
     strcpy(run.fault, "there was no memory for a block");
+    atomic_init(&run.region_count, 0);
+    memset(run.regions, 0, sizeof run.regions);
     memset(run.grid_workspace, 0, sizeof run.grid_workspace);
-    run_remaining_blocks(&run, engine, succession);
-    if (!run.error && is_handing_over(&run) && run.next_block < run.block_count) {
-        succession->first_block = run.next_block;
-        run_remaining_blocks(&run, succession->successor, NULL);
+    run_blocks_from(&run, 0, engine, succession);
+    if (!run.error && is_handing_over(&run) && run.shares[0].next < run.block_count) {
+        succession->first_block = run.shares[0].next;
+        run_blocks_from(&run, succession->first_block, succession->successor, NULL);
     }
     if (run.error)
         cpu_report(CPU_REPORT_KERNEL_FAULT, launch->name, "%s", run.fault);

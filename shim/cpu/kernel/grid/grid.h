@@ -24,6 +24,15 @@ struct window {
     char *host;
 };
 
+/* Blocks that a worker takes first, so that it meets the same memory in one launch after another, and seldom
+ * another worker. It helps with the other shares when its own is done. */
+struct share {
+    _Alignas(64) _Atomic uint64_t next;
+    uint64_t end;
+};
+
+enum { MOST_SHARES = 64, RECENT_WINDOWS = 64, KNOWN_REGIONS = 16 };
+
 struct run { /* NOLINT(clang-analyzer-optin.performance.Padding): what workers write has its own lines */
     const struct launch *launch;
     const struct engine *engine;
@@ -33,11 +42,17 @@ struct run { /* NOLINT(clang-analyzer-optin.performance.Padding): what workers w
     uint32_t thread_index[3][MAX_BLOCK_THREADS]; /* not for an engine that runs rows */
     _Atomic cudaError_t error;
     char fault[300];
-    _Alignas(64) _Atomic uint64_t next_block;
+    /* The first regions that any worker has looked up, which takes the runtime's lock. The size is set last.
+     */
+    _Alignas(64) atomic_uint region_count;
+    struct {
+        char *base;
+        _Atomic uint64_t size;
+    } regions[KNOWN_REGIONS];
+    uint32_t share_count;
+    struct share shares[MOST_SHARES];
     _Alignas(64) uint32_t grid_workspace[4];
 };
-
-enum { RECENT_WINDOWS = 64, KNOWN_REGIONS = 16 };
 
 struct worker {
     struct run *run;
@@ -72,7 +87,9 @@ struct engine {
     /* A block pauses now and then, since it may be waiting for another. After a fault it ends. */
     enum progress (*advance)(struct block *block);
     void (*close)(struct block *block);
-    bool runs_rows; /* takes block->count blocks at once, and moves block->index[0] along */
+    /* It takes block->count blocks at once, and moves block->index[0] along. None of them waits for another.
+     */
+    bool runs_rows;
 };
 
 /* Gives the error of the first fault, which it also reports. */

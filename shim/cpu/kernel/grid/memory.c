@@ -11,12 +11,29 @@ static bool holds(void *host, uint64_t size, uint64_t address, struct window *fo
     return address - found->start < size;
 }
 
+static bool find_region(struct run *run, uint64_t address, struct region *region) {
+    for (unsigned i = 0; i < smaller(run->region_count, KNOWN_REGIONS); i++) {
+        region->size = run->regions[i].size;
+        region->base = region->size ? run->regions[i].base : NULL;
+        if (address - (uintptr_t)region->base < region->size)
+            return true;
+    }
+    if (!runtime_find_region((const void *)(uintptr_t)address, region))
+        return false;
+    unsigned place = run->region_count < KNOWN_REGIONS ? run->region_count++ : KNOWN_REGIONS;
+    if (place < KNOWN_REGIONS) {
+        run->regions[place].base = region->base;
+        atomic_store_explicit(&run->regions[place].size, region->size, memory_order_release);
+    }
+    return true;
+}
+
 static bool find_global(struct worker *worker, uint64_t address, struct window *found) {
     for (unsigned i = 0; i < smaller(worker->known_count, KNOWN_REGIONS); i++)
         if (holds(worker->known[i].host, worker->known[i].size, address, found))
             return true;
     struct region region;
-    if (!runtime_find_region((const void *)(uintptr_t)address, &region))
+    if (!find_region(worker->run, address, &region))
         return holds(worker->run->grid_workspace, sizeof worker->run->grid_workspace, address, found);
     bool inside = holds(region.base, region.size, address, found);
     worker->known[worker->known_count++ % KNOWN_REGIONS] = *found;
