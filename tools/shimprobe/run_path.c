@@ -9,13 +9,16 @@
 #include <string.h>
 
 /* The loader looks beside the program before all else. */
-static void warn_of_neighbour(struct arena *arena, const char *program, const char *name) {
-    struct part file = {.path = path_join(arena, path_parent(arena, program), name)};
-    if (os_exists(file.path) &&
-        (read_part(arena, (struct details){0}, &file, LIBRARY_COUNT) || !file.is_drop_in))
-        complain(
-            file.path,
-            "lies beside the program, so Windows takes it whatever cudashim chooses; if it fails, rename it");
+static void warn_of_neighbours(struct arena *arena, const char *program) {
+    const char *directory = path_parent(arena, program);
+    struct list names = os_list_directory(arena, directory, library_pattern());
+    for (size_t i = 0; i < names.count; i++) {
+        struct part file = {.path = path_join(arena, directory, names.items[i])};
+        if (identify_soname(names.items[i], &(enum library){0}, &(int){0}) &&
+            (read_part(arena, (struct details){0}, &file, LIBRARY_COUNT) || !file.is_drop_in))
+            complain(file.path, "lies beside the program, so Windows takes it whatever cudashim chooses; if "
+                                "it fails, rename it");
+    }
 }
 
 /* Gives the last library that the program imports, since choosing that chooses those before it. */
@@ -28,7 +31,6 @@ static enum library learn_from_program(struct planner *planner, const char *prog
     for (size_t i = 0; i < file.needed.count; i++) {
         if (!identify_soname(file.needed.items[i], &library, &generation))
             continue;
-        warn_of_neighbour(arena, program, file.needed.items[i]);
         if (library == LIBRARY_CUDNN)
             planner->plan.request.cudnn = version_of_generation(generation);
         if (library == LIBRARY_CUDART || library == LIBRARY_CUBLAS)
@@ -48,6 +50,8 @@ static void add_chosen(struct arena *arena, const struct options *options, struc
     const char *program = options->operand_count ? os_find_program(arena, options->operands[0]) : NULL;
     struct planner planner;
     start_planner(&planner, options);
+    if (program && planner.plan.settings.log >= LOG_WARN)
+        warn_of_neighbours(arena, program);
     planner_choose(&planner, program ? learn_from_program(&planner, program) : LIBRARY_CUDART, false);
     for (int library = LIBRARY_CUDART; library < LIBRARY_COUNT; library++)
         if (planner.plan.choices[library].candidate)
