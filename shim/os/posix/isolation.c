@@ -35,13 +35,14 @@ static struct ending ending_of(struct arena *arena, int status, bool finished, i
 struct ending os_isolate(struct arena *arena, void (*work)(void *), void *context) {
     syscall(SYS_close_range, 3, ~0U, 0); /* what the host left open */
     prctl(PR_SET_DUMPABLE, 0);
+    signal(SIGXFSZ, SIG_IGN); /* A limit of the host's is no fault of the library. */
     answers = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
     int output[2], finished[2], status = 0;
     bool ready = pipe2(output, O_NONBLOCK) == 0 && pipe2(finished, O_NONBLOCK | O_CLOEXEC) == 0;
+    /* Here too: what a preloaded library prints at exit must not follow the last answer. */
+    ready = ready && dup2(output[1], STDOUT_FILENO) >= 0 && dup2(output[1], STDERR_FILENO) >= 0;
     pid_t child = ready ? fork() : -1;
     if (child == 0) {
-        dup2(output[1], STDOUT_FILENO);
-        dup2(output[1], STDERR_FILENO);
         work(context);
         /* A library that calls exit(0) has not finished. Destructors run, as they would in a host. */
         exit(write(finished[1], "", 1) != 1);
