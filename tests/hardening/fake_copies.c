@@ -1,4 +1,6 @@
-/* What the fake runtime lacks for the CPU module to stage operands through it. */
+/* What the fake runtime lacks for the CPU module to stage operands through it, and a destructor. */
+#include "fakes/fake.h"
+
 #include <string.h>
 
 int cudaMemcpy(void *to, const void *from, size_t size) {
@@ -30,4 +32,8 @@ int cudaThreadExchangeStreamCaptureMode(void) {
 
 int cudaPeekAtLastError(void) {
     return 0;
+}
+
+__attribute__((destructor)) static void on_unload(void) {
+    reach("unload");
 }

@@ -20,7 +20,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { SECONDS_UNTIL_HUNG = 120, DESCRIPTORS_EXAMINED = 64 };
+enum { SECONDS_UNTIL_HUNG = 120, DESCRIPTORS_EXAMINED = 64, MOST_VARIABLES = 64 };
 
 static struct faults *faults;
 static int descriptors_at_start;
@@ -95,12 +95,25 @@ INTERPOSE(int, mkostemp, (char *name, int flags), (name, flags), no_descriptor()
 INTERPOSE(int, mkdir, (const char *path, mode_t mode), (path, mode), access(path, F_OK) && no_space(), -1)
 INTERPOSE(int, rename, (const char *old, const char *new), (old, new), no_space(), -1)
 INTERPOSE(pid_t, fork, (void), (), fails(FAULT_SPAWN, EAGAIN), -1)
-INTERPOSE(int, posix_spawn, (pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,
-                             const posix_spawnattr_t *attributes, char *const words[], char *const variables[]),
-          (child, path, actions, attributes, words, variables), fails(FAULT_SPAWN, EAGAIN), EAGAIN)
 INTERPOSE(int, pthread_create, (pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *), void *data),
           (thread, attributes, run, data), fails(FAULT_THREAD, EAGAIN), EAGAIN)
 /* clang-format on */
+
+/* A helper that is given an environment of its own must still get the injector. */
+int posix_spawn(pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,
+                const posix_spawnattr_t *attributes, char *const words[], char *const variables[]) {
+    static void *_Atomic real;
+    char *both[MOST_VARIABLES + 1] = {0};
+    size_t count = 0;
+    for (char *const *variable = variables; *variable && count < MOST_VARIABLES; variable++)
+        both[count++] = *variable;
+    for (char **variable = environ; *variable && count < MOST_VARIABLES; variable++)
+        if (strstr(*variable, "SAN_OPTIONS=") || strstr(*variable, "LD_PRELOAD=") ||
+            strstr(*variable, "FAULTS_FILE="))
+            both[count++] = *variable;
+    return fails(FAULT_SPAWN, EAGAIN) ? EAGAIN
+                                      : REAL(posix_spawn)(child, path, actions, attributes, words, both);
+}
 
 int open(const char *path, int flags, ...) {
     static void *_Atomic real;

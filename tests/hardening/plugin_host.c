@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -44,6 +45,10 @@ static bool act(char *step) {
             _exit(0);
         return wait(&status) > 0 && status == 0;
     }
+    if (strcmp(step, "adopt") == 0) /* as the first process of a container does */
+        return prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+    if (strcmp(step, "children") == 0)
+        return printf("children: %s\n", wait(&status) < 0 ? "right" : "wrong") > 0;
     if (strcmp(step, "heap") == 0)
         return printf("heap: %zu\n", mallinfo2().uordblks + mallinfo2().hblkhd) > 0;
     return ask_plugin(step);

@@ -10,12 +10,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A run costs ten times as much under the sanitizers, and each allocation from an arena is one to fail. */
-#ifdef CUDASHIM_SANITIZED
-enum { MOST_RUNS = 2 };
-#else
-enum { MOST_RUNS = 100000 };
-#endif
 enum { MOST_FAILURES_SHOWN = 4, MILLISECONDS_FOR_ORPHANS = 20000 };
 
 struct run {
@@ -59,11 +53,18 @@ static const char *fresh_cache(void) {
 }
 
 static bool names_the_shortage(const char *text) {
-    static const char *const causes[] = {"out-of-memory",    "out of memory",   "was no memory",
-                                         "cannot allocate",  "Cannot allocate", "Too many open files",
-                                         "trial-impossible", /* The self-test gives the statuses of cudart,
-                                                                cuBLAS and cuDNN. */
-                                         " gave 2\n",        " gave 3\n",       " gave 4003\n"};
+    static const char *const causes[] = {"out-of-memory",
+                                         "out of memory",
+                                         "was no memory",
+                                         "cannot allocate",
+                                         "Cannot allocate",
+                                         "Too many open files",
+                                         "trial-impossible",
+                                         "temporarily unavailable", /* The self-test gives the statuses of
+                                            cudart, cuBLAS and cuDNN. */
+                                         " gave 2\n",
+                                         " gave 3\n",
+                                         " gave 4003\n"};
     for (size_t i = 0; i < COUNT(causes); i++)
         if (strstr(text, causes[i]))
             return true;
@@ -106,7 +107,7 @@ static bool is_same(struct outcome first, struct outcome second) {
 /* NULL, or what is wrong with the run. */
 static const char *judge(const struct sweep *sweep, const struct run *run, const struct run *undisturbed) {
     struct outcome outcome = run->outcome, right = undisturbed->outcome;
-    if (sweep->kind == FAULT_KILL && outcome.status == 128 + SIGKILL)
+    if (sweep->kind == FAULT_KILL && (outcome.status == 128 + SIGKILL || is_same(outcome, right)))
         return is_same(run_with(sweep, (struct fault){0}, run->cache).outcome, right)
                    ? NULL
                    : "the next run suffered from what it left";
@@ -124,7 +125,8 @@ static const char *judge(const struct sweep *sweep, const struct run *run, const
                     outcome.status == right.status && says_nothing_new(outcome.out, right.out) &&
                     says_nothing_new(outcome.err, right.err);
     bool quotes_loader = strstr(outcome.err, "[unloadable]") || strstr(outcome.err, "[missing-dependency]") ||
-                         strstr(outcome.err, "[cpu-module-missing]");
+                         strstr(outcome.err, "[cpu-module-missing]") ||
+                         strstr(outcome.err, "[llvm-unusable]");
     if (!is_whole && !(run->faults.struck_loader && quotes_loader) && !names_the_shortage(outcome.out) &&
         !names_the_shortage(outcome.err))
         return "the answer changed, and the true cause was not named";
@@ -156,9 +158,11 @@ void run_sweep(struct sweep sweep) {
         strstr(undisturbed.outcome.out, ": error") || names_the_shortage(undisturbed.outcome.err))
         fail_msg("%s fails undisturbed: %s\n%s%s", sweep.command, problem ? problem : "",
                  undisturbed.outcome.out, undisturbed.outcome.err);
-    long total = undisturbed.faults.seen,
-         most = sweep.runs && sweep.runs < MOST_RUNS ? sweep.runs : MOST_RUNS;
-    long stride = is_thorough() ? 1 : (total + most - 1) / most, failures = 0, runs = 0;
+    long total = undisturbed.faults.seen, most = is_thorough() ? sweep.thorough_runs : sweep.runs;
+#ifdef CUDASHIM_SANITIZED
+    most = is_thorough() ? most : 1; /* A run costs ten times as much. */
+#endif
+    long stride = most ? (total + most - 1) / most : 1, failures = 0, runs = 0;
     assert_true(total > 0);
     for (fault.nth = (stride + 1) / 2; fault.nth <= total; fault.nth += stride)
         for (int lasts = 0; lasts < (sweep.kind == FAULT_KILL ? 1 : 2); lasts++, runs++) {

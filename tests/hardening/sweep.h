@@ -10,7 +10,9 @@ struct sweep {
     enum fault_kind kind;
     bool is_cold; /* each run starts with an empty cache, and must leave only sound entries */
     bool in_helpers;
-    int runs; /* N is spread over about this many runs; 0 is all. HARDENING_THOROUGH makes it all */
+    /* N is spread over about this many values; 0 is every N. The second counts if HARDENING_THOROUGH is set.
+     */
+    int runs, thorough_runs;
 };
 
 void run_sweep(struct sweep sweep);

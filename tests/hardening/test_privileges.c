@@ -12,19 +12,13 @@
 #define OWNER "60001"
 #define AS_INVOKER "setpriv --reuid=60002 --regid=60002 --clear-groups"
 
-static const char *const traps[] = {"SHIM_CUDA_PATH=$TRAP",
-                                    "SHIM_CACHE_DIR=$TRAP",
-                                    "XDG_CACHE_HOME=$TRAP",
-                                    "HOME=$TRAP",
-                                    "LD_LIBRARY_PATH=$TRAP",
-                                    "CUDNN_PATH=$TRAP",
-                                    "CUDA_HOME=$TRAP",
-                                    "CUDA_PATH=$TRAP",
-                                    "VIRTUAL_ENV=$TRAP",
-                                    "PYTHONUSERBASE=$TRAP",
-                                    "CONDA_PREFIX=$TRAP",
-                                    "PATH=$TRAP/bin",
-                                    "PYTHONPATH=$TRAP/lib/python3.11/site-packages"};
+static const char *const traps[] = {"SHIM_CUDA_PATH=$TRAP", "SHIM_LLVM=$TRAP",
+                                    "SHIM_CACHE_DIR=$TRAP", "XDG_CACHE_HOME=$TRAP",
+                                    "HOME=$TRAP",           "LD_LIBRARY_PATH=$TRAP",
+                                    "CUDNN_PATH=$TRAP",     "CUDA_HOME=$TRAP",
+                                    "CUDA_PATH=$TRAP",      "VIRTUAL_ENV=$TRAP",
+                                    "PYTHONUSERBASE=$TRAP", "CONDA_PREFIX=$TRAP",
+                                    "PATH=$TRAP/bin",       "PYTHONPATH=$TRAP/lib/python3.11/site-packages"};
 
 static int watcher;
 
@@ -78,31 +72,32 @@ static void lay_traps(void) {
     assert_int_equal(nftw("trap", watch, 16, FTW_PHYS), 0);
 }
 
-/* Its own settings do count: they keep a real GPU out, and give the trials a driver to reject. */
-static struct outcome start(const char *variables, const char *program) {
+/* The program's own settings do count. This one keeps a real GPU out. */
+static struct outcome start(const char *variables, const char *program, const char *steps) {
     return shell("cd trap && " AS_INVOKER
-                 " env %s %s SHIM_SEARCH=override,loaded,program,environment,python,conda "
-                 "count gemm kernel backend",
-                 variables, program);
+                 " env %s %s SHIM_SEARCH=override,loaded,program,environment,python,conda %s",
+                 variables, program, steps);
 }
 
 static void check_mode(mode_t mode) {
     install("workload_to_install");
     lay_traps();
     put("shim", "libcuda.so.1", "init=100");
-    const char *all = "SHIM_BACKEND=gpu SHIM_LOG=debug SHIM_CPU_THREADS=nonsense SHIM_TRIAL_SECONDS=nonsense";
+    const char *all = "SHIM_BACKEND=gpu SHIM_LOG=debug SHIM_CPU_THREADS=nonsense SHIM_TRIAL_SECONDS=nonsense "
+                      "SHIM_KERNELS=nonsense";
     assert_int_equal(chmod("installed/program", 0755), 0);
     for (size_t i = 0; i < COUNT(traps); i++) {
-        start(traps[i], "../installed/program");
+        start(traps[i], "../installed/program", "count");
         if (!sprung_trap())
             fail_msg("%s does not lead even an ordinary program to the traps", traps[i]);
         all = format("%s %s", all, traps[i]);
     }
-    assert_contains(start(all, "../installed/program").err, "[bad-setting]");
+    assert_contains(start(all, "../installed/program", "count").err, "[bad-setting]");
     sprung_trap();
 
     assert_int_equal(chmod("installed/program", mode), 0);
-    struct outcome plain = start("", "../installed/program"), lured = start(all, "$TRAP/bin/python3");
+    struct outcome plain = start("", "../installed/program", "count");
+    struct outcome lured = start(all, "$TRAP/bin/python3", "SHIM_KERNELS=compile count gemm kernel backend");
     const char *sprung = sprung_trap();
     close(watcher);
     if (sprung)

@@ -19,6 +19,8 @@ static const char *host(const char *steps, size_t right_answers) {
 static void next_plugin_at_the_same_address_gets_its_own_kernel(void **state) {
     (void)state;
     host(ONE " kernel graph close " TWO " kernel graph close " ONE " kernel", 5);
+    set("SHIM_KERNELS", "compile");
+    host(ONE " kernel close " TWO " kernel close " ONE " kernel", 3);
 }
 
 static void threads_and_forks_outlive_the_plugin(void **state) {

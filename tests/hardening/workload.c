@@ -190,6 +190,23 @@ static const char *compute(bool (*work)(float *, float *), float (*expected)(int
     return "right";
 }
 
+static void watch_log(void *has_heard, cudashim_log_level level, const char *code, const char *message) {
+    (void)level, (void)code;
+    *(bool *)has_heard |= strstr(message, "kernel add: ") != NULL;
+    fputs(message, stderr);
+}
+
+/* With SHIM_LOG=info, the shim says when a kernel has its engine for good. */
+static const char *add_until_compiled(void) {
+    bool has_heard = false;
+    const char *answer = "right";
+    cudashim_set_log_callback(watch_log, &has_heard);
+    while (!has_heard && answer && strcmp(answer, "right") == 0)
+        answer = compute(add, sum_at, COUNT);
+    cudashim_set_log_callback(NULL, NULL);
+    return answer;
+}
+
 /* The fakes compute nothing. These ask only which of them answers. */
 static const char *ask(const char *step) {
     static const char *const backends[] = {"none", "gpu", "cpu", "mixed"};
@@ -204,6 +221,8 @@ static const char *ask(const char *step) {
     if (strcmp(step, "launch") == 0)
         return cuda(cudaLaunchKernel(kernel, (dim3){1, 1, 1}, (dim3){1, 1, 1}, NULL, 0, NULL)) ? "right"
                                                                                                : NULL;
+    if (strcmp(step, "until-compiled") == 0)
+        return add_until_compiled();
     if (strcmp(step, "abandon") == 0)
         return abandon_a_launch() ? "right" : NULL;
     if (strcmp(step, "version") == 0 && cuda(cudaRuntimeGetVersion(&number)))
