@@ -73,7 +73,7 @@ static uint64_t await_loop_after(uint64_t seen) {
 }
 
 static void *work(void *number) {
-    os_set_float_mode(OS_DEFAULT_FLOAT_MODE);
+    os_use_default_float_mode();
     for (uint64_t seen = 0;;) {
         uint64_t gate = await_loop_after(seen);
         os_leave_cpu(pool.caller_cpu, parallel_workers());

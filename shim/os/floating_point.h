@@ -18,31 +18,43 @@ static inline os_float_mode os_get_float_mode(void) {
 }
 
 static inline void os_set_float_mode(os_float_mode mode) {
-    enum { SSE_FLAGS = 0x3f };
     os_float_mode now = os_get_float_mode();
-    if ((now.sse ^ mode.sse) & ~SSE_FLAGS)
+    if (now.sse != mode.sse)
         __asm__ volatile("ldmxcsr %0" ::"m"(mode.sse) : "memory");
     /* A raised flag would trap as soon as it is unmasked. */
     if (now.x87 != mode.x87)
         __asm__ volatile("fnclex; fldcw %0" ::"m"(mode.x87) : "memory");
 }
 
-#define OS_DEFAULT_FLOAT_MODE ((os_float_mode){0x1f80, 0x37f})
+/* Gives the mode to go back to, which includes the flags of exceptions. */
+static inline os_float_mode os_use_default_float_mode(void) {
+    enum { SSE_DEFAULT = 0x1f80, SSE_FLAGS = 0x3f, X87_DEFAULT = 0x37f };
+    os_float_mode before = os_get_float_mode();
+    os_set_float_mode((os_float_mode){SSE_DEFAULT | (before.sse & SSE_FLAGS), X87_DEFAULT});
+    return before;
+}
 #elif defined __aarch64__
-typedef uint64_t os_float_mode;
+typedef struct {
+    uint64_t control, status;
+} os_float_mode;
 
 static inline os_float_mode os_get_float_mode(void) {
     os_float_mode mode;
-    __asm__ volatile("mrs %0, fpcr" : "=r"(mode)::"memory");
+    __asm__ volatile("mrs %0, fpcr\n mrs %1, fpsr" : "=r"(mode.control), "=r"(mode.status)::"memory");
     return mode;
 }
 
 static inline void os_set_float_mode(os_float_mode mode) {
-    if (os_get_float_mode() != mode)
-        __asm__ volatile("msr fpcr, %0" ::"r"(mode) : "memory");
+    os_float_mode now = os_get_float_mode();
+    if (now.control != mode.control || now.status != mode.status)
+        __asm__ volatile("msr fpcr, %0\n msr fpsr, %1" ::"r"(mode.control), "r"(mode.status) : "memory");
 }
 
-#define OS_DEFAULT_FLOAT_MODE 0
+static inline os_float_mode os_use_default_float_mode(void) {
+    os_float_mode before = os_get_float_mode();
+    os_set_float_mode((os_float_mode){0, before.status});
+    return before;
+}
 #endif
 
 #endif

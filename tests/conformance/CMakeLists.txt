@@ -1,6 +1,7 @@
 # The tests use POSIX threads, which on Windows are a library of MinGW's.
 add_library(cpu_test_threads INTERFACE)
-target_link_libraries(cpu_test_threads INTERFACE $<IF:$<BOOL:${WIN32}>,-l:libwinpthread.a,Threads::Threads>)
+target_link_libraries(cpu_test_threads INTERFACE Threads::Threads)
+target_link_options(cpu_test_threads INTERFACE $<$<BOOL:${WIN32}>:-static>)
 
 # The conformance suite: programs that make the same calls on any backend, held to recordings of a real GPU.
 add_library(conformance STATIC conformance.c isolation_${CUDASHIM_OS}.c)

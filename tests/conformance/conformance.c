@@ -268,6 +268,7 @@ int main(int argc, char **argv) {
     if (output && (fputc('\n', output) == EOF || ferror(output)))
         fail("the recording could not be written");
     check_all_ran();
-    printf("%s: %d observations, %d failures\n", file_name(argv[0]), tally->observations, tally->failures);
+    printf("%s: %d observations, %d failures\n", file_name(argv[argc - 1]), tally->observations,
+           tally->failures);
     return tally->failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -30,8 +30,7 @@ static bool operand_exists(const struct operand *operand) {
 }
 
 enum operation_status operation_run(const struct operation *operation) {
-    os_float_mode hosts = os_get_float_mode();
-    os_set_float_mode(OS_DEFAULT_FLOAT_MODE);
+    os_float_mode hosts = os_use_default_float_mode();
     enum operation_status status = operation->body(operation->arguments);
     os_set_float_mode(hosts);
     return status;

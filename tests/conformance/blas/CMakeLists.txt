@@ -24,8 +24,9 @@ foreach(name level1 level2 level3 gemm factorisation legacy xt xt_settings helpe
   target_include_directories(mixed_blas_${name} PRIVATE "${PROJECT_SOURCE_DIR}/shim" "${PROJECT_SOURCE_DIR}/tests")
   target_link_libraries(mixed_blas_${name} PRIVATE distant_memory blas_cases conformance nvidia_headers cudashim_cpu)
   add_test(NAME mixed_blas_${name} COMMAND mixed_blas_${name} "${CMAKE_CURRENT_SOURCE_DIR}/blas_${name}.txt")
-  set_tests_properties(mixed_blas_${name} PROPERTIES LABELS "cpu;conformance" TIMEOUT 300)
+  set_tests_properties(mixed_blas_${name} PROPERTIES LABELS "cpu;conformance" TIMEOUT 300
+                       ENVIRONMENT "WINEPATH=Z:${CUDASHIM_PRIVATE_DIR}")
 endforeach()
 
 # Not a matter of conformance, but it goes through the same table of functions.
-add_cpu_test(cpu_blas_bounds SOURCES test_bounds.c LIBRARIES blas_cases cudashim_os ENVIRONMENT SHIM_CPU_THREADS=1)
+add_cpu_test(cpu_blas_bounds SOURCES test_bounds.c LIBRARIES blas_cases cudashim cudashim_os ENVIRONMENT SHIM_CPU_THREADS=1)

@@ -185,7 +185,7 @@ static void the_hosts_floating_point_mode_is_ignored_and_kept(void **state) {
     unusual.sse = (usual.sse & ~OVERFLOW_MASK) | ROUND_UP | FLUSH;
 #else
     enum { ROUND_UP = 1 << 22, FLUSH = 1 << 24 };
-    unusual |= ROUND_UP | FLUSH;
+    unusual.control |= ROUND_UP | FLUSH;
 #endif
     os_set_float_mode(unusual);
     int status = cublasSscal(handle, 3, &(float){2.5f}, x, 1);

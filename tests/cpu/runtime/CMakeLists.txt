@@ -5,7 +5,8 @@ add_cmocka_test(cpu_tree SOURCES test_tree.c "${module}/runtime/tree.c" LIBRARIE
 add_cpu_test(cpu_runtime_misuse SOURCES test_misuse.c LIBRARIES cudashim_os)
 add_cpu_test(cpu_runtime_threads SOURCES test_threads.c workload.c ENVIRONMENT SHIM_CPU_THREADS=4)
 # It plays the core, so it links straight to the module.
-add_cmocka_test(cpu_staging SOURCES test_staging.c fake_gpu.c LIBRARIES cudashim_cpu nvidia_headers LABELS cpu)
+add_cmocka_test(cpu_staging SOURCES test_staging.c fake_gpu.c LIBRARIES cudashim_cpu nvidia_headers LABELS cpu
+                ENVIRONMENT "WINEPATH=Z:${CUDASHIM_PRIVATE_DIR}")
 
 # It replaces glibc's malloc, as a sanitizer does, and limits the address space, which an emulator shares.
 if(NOT CUDASHIM_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
