@@ -68,10 +68,10 @@ static bool is_crowded(const struct plan *plan) {
 static void make_plan(struct plan *plan) {
     note_features(plan);
     flatten(plan);
-    refuse_waiting_loops(plan);
     form_gangs(plan, WARP_SIZE);
     place_courtesies(plan);
     find_sections(plan);
+    refuse_waiting_loops(plan);
     find_shapes(plan);
     if (plan->width > plan->vector_lanes && plan->gangs > 1 && !can_tell_warps(plan) && is_crowded(plan)) {
         form_gangs(plan, plan->vector_lanes);

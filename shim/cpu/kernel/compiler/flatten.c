@@ -1,9 +1,8 @@
 /* Copies the kernel with each call replaced by its function, and numbers the values afresh. */
 #include "cpu/kernel/compiler/plan.h"
 
-static value add_value(struct plan *plan, struct value_info info) {
-    *APPEND(plan->pool, plan->values, plan->value_count) =
-        (struct value_facts){.info = info, .definition = NOWHERE, .member = NOWHERE};
+value add_compiled_value(struct plan *plan, struct value_info info) {
+    *APPEND(plan->pool, plan->values, plan->value_count) = (struct value_facts){.info = info};
     return plan->value_count - 1;
 }
 
@@ -23,7 +22,7 @@ static value renamed(struct plan *plan, struct table *names, value old) {
     if (!*name) {
         struct value_info info = plan->program->values[old];
         info.bits = info.kind == VALUE_ADDRESS ? old : info.bits;
-        *name = (void *)(uintptr_t)add_value(plan, info);
+        *name = (void *)(uintptr_t)add_compiled_value(plan, info);
     }
     return (uintptr_t)*name;
 }
@@ -37,7 +36,7 @@ static void divide_by_shifting(struct plan *plan, struct instruction *instructio
         return;
     instruction->op = divides ? OP_SHIFT_RIGHT : OP_AND;
     divisor.bits = divides ? (uint64_t)__builtin_ctzll(divisor.bits) : divisor.bits - 1;
-    instruction->in[1] = add_value(plan, divisor);
+    instruction->in[1] = add_compiled_value(plan, divisor);
 }
 
 /* The last assignment since `first`, or NULL. */
@@ -52,8 +51,8 @@ static const struct instruction *last_assignment(const struct plan *plan, value 
 
 static value add_shift(struct plan *plan, enum op op, enum type type, value a, uint32_t count,
                        uint32_t origin) {
-    value out = add_value(plan, (struct value_info){0, VALUE_REGISTER, size_of_type(type)});
-    value by = add_value(plan, (struct value_info){count, VALUE_CONSTANT, SIZE_32});
+    value out = add_compiled_value(plan, (struct value_info){0, VALUE_REGISTER, size_of_type(type)});
+    value by = add_compiled_value(plan, (struct value_info){count, VALUE_CONSTANT, SIZE_32});
     add_instruction(plan, (struct instruction){op, type, .out = {out}, .in = {a, by}}, origin);
     return out;
 }
@@ -127,8 +126,11 @@ static void copy_function(struct plan *plan, const struct function *function, va
     }
 }
 
-static void find_definitions(struct plan *plan) {
+void find_definitions(struct plan *plan) {
     uint32_t *assignments = pool_array(plan->pool, plan->value_count, sizeof *assignments);
+    for (value v = 0; v < plan->value_count; v++)
+        plan->values[v] =
+            (struct value_facts){.info = plan->values[v].info, .definition = NOWHERE, .member = NOWHERE};
     for (uint32_t i = 0; i < plan->count; i++) {
         const struct instruction *instruction = &plan->code[i];
         for (int j = 0; j < MAX_INPUTS; j++)
@@ -150,7 +152,7 @@ void flatten(struct plan *plan) {
         give_up(PROBLEM_UNSUPPORTED, "it recurses, or allocates on its stack");
     if (program->instruction_count > MAX_COMPILED_INSTRUCTIONS)
         give_up(PROBLEM_UNSUPPORTED, "it has more than %d instructions", MAX_COMPILED_INSTRUCTIONS);
-    add_value(plan, (struct value_info){.kind = VALUE_CONSTANT});
+    add_compiled_value(plan, (struct value_info){.kind = VALUE_CONSTANT});
     copy_function(plan, &program->functions[0], 0);
     for (int part = PER_LAUNCH; part <= PER_THREAD; part++)
         plan->start_of[part] = program->start_of[part] - program->functions[0].entry;

@@ -83,6 +83,8 @@ static void refuse_tangled_loops(struct plan *plan) {
 
 static void find_members(struct plan *plan) {
     uint32_t *defined_in = pool_array(plan->pool, plan->value_count, sizeof *defined_in);
+    plan->members = NULL;
+    plan->member_count = 0;
     for (uint32_t s = 0; s < plan->section_count; s++)
         for (uint32_t i = plan->sections[s].start; i < plan->sections[s].end; i++) {
             for (int j = 0; j < MAX_INPUTS; j++) {
@@ -126,6 +128,10 @@ static void find_live_registers(struct plan *plan) {
 void find_sections(struct plan *plan) {
     split(plan);
     refuse_tangled_loops(plan);
+    find_members(plan);
+    find_live_registers(plan);
+    split_webs(plan);
+    find_definitions(plan);
     find_members(plan);
     find_live_registers(plan);
 }

@@ -34,8 +34,34 @@ static const bool *find_polled_values(const struct plan *plan) {
     return polled;
 }
 
+/* Gives the latch if the instruction starts the end of a loop that only repeats a compare-and-swap with the
+ * value last seen, until it succeeds; or else NOWHERE. Such a loop waits for nobody. */
+static uint32_t latch_of_retry(const struct plan *plan, const bool *polled, uint32_t address) {
+    const struct instruction *swap = &plan->code[address], *exit = swap;
+    if (swap->op != OP_ATOMIC || swap->mode != ATOMIC_COMPARE_EXCHANGE || !polled[swap->in[1]])
+        return NOWHERE;
+    while (exit->op < OP_BARRIER)
+        exit++;
+    const struct instruction *test = exit->op == OP_BRANCH ? definition_of(plan, exit->in[0]) : NULL;
+    if (!test || test < swap || test->op != OP_COMPARE || test->mode != (exit->mode ? EQUAL : LESS | GREATER))
+        return NOWHERE;
+    bool reversed = test->in[0] != swap->out[0];
+    uint32_t latch = exit + 1 - plan->code;
+    bool retries = test->in[reversed] == swap->out[0] && test->in[!reversed] == swap->in[1] &&
+                   exit->target > latch && exit[1].op == OP_BRANCH && exit[1].target <= address;
+    for (uint32_t i = exit[1].target; retries && i < latch; i++)
+        retries = i == address || (!is_polled_read(plan, &plan->code[i]) &&
+                                   (plan->code[i].op != OP_BRANCH || plan->code[i].target != latch));
+    return retries ? latch : NOWHERE;
+}
+
 void refuse_waiting_loops(const struct plan *plan) {
     const bool *polled = find_polled_values(plan);
+    bool *retries = pool_array(plan->pool, plan->count, sizeof *retries);
+    for (uint32_t i = 0; i < plan->count; i++)
+        for (uint32_t latch = latch_of_retry(plan, polled, i), j = latch;
+             latch != NOWHERE && j + 1 > plan->code[latch].target; j--)
+            retries[j] = true;
     uint32_t after_poll = 0, after_decision = 0, line = 0;
     for (uint32_t i = 0; i < plan->count; i++) {
         const struct instruction *at = &plan->code[i];
@@ -43,6 +69,8 @@ void refuse_waiting_loops(const struct plan *plan) {
             after_poll = i + 1;
             line = at->line;
         }
+        if (retries[i])
+            continue;
         if (at->op == OP_BRANCH && polled[at->in[0]])
             after_decision = i + 1;
         if (at->op == OP_BRANCH && at->target < smaller(after_poll, after_decision))

@@ -153,6 +153,11 @@ static inline uint32_t stack_bytes_of(const struct plan *plan) {
 
 /* flatten.c */
 void flatten(struct plan *plan);
+value add_compiled_value(struct plan *plan, struct value_info info);
+void find_definitions(struct plan *plan);
+
+/* webs.c */
+void split_webs(struct plan *plan);
 
 /* flow.c */
 void find_sections(struct plan *plan);
