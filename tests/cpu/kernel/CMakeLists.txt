@@ -20,6 +20,11 @@ add_compiled_test(test_kernel_failures_compiled 5 test_kernel_failures)
 add_compiled_test(test_kernel_flow_compiled 28 test_kernel_flow 30)
 add_compiled_test(test_kernel_images_compiled 0 test_kernel_images)
 
+add_executable(test_compiler test_compiler.c ptx_runner.c)
+target_include_directories(test_compiler PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(test_compiler PRIVATE cudashim cudashim_os nvidia_headers PkgConfig::CMOCKA)
+add_compiled_test(test_compiler 12 test_compiler) # as many as it has twins
+
 if(NOT WIN32)
   add_executable(test_random_kernels test_random_kernels.c random_kernel.c renaming.c)
   target_include_directories(test_random_kernels PRIVATE "${PROJECT_SOURCE_DIR}/tests")
