@@ -94,11 +94,12 @@ struct launch os_launch(struct arena *arena, char **arguments, const char *first
                             .hStdError = GetStdHandle(STD_ERROR_HANDLE)};
     PROCESS_INFORMATION created;
     wchar_t *file = wide_path(arena, program), *line = command_line(arena, (const char *const *)arguments);
+    /* Without a console to share, it would open a window. */
+    DWORD flags = CREATE_SUSPENDED | (GetConsoleCP() ? 0 : DETACHED_PROCESS);
     /* The command inherits both. */
     SetErrorMode(GetErrorMode() | SEM_FAILCRITICALERRORS | SEM_NOOPENFILEERRORBOX);
     SetDllDirectoryW(wide_path(arena, first_directory));
-    if (arena->failed ||
-        !CreateProcessW(file, line, NULL, NULL, TRUE, CREATE_SUSPENDED, NULL, NULL, &startup, &created))
+    if (arena->failed || !CreateProcessW(file, line, NULL, NULL, TRUE, flags, NULL, NULL, &startup, &created))
         return (struct launch){.error = arena->failed ? ENOMEM : errno_of(GetLastError())};
     DWORD status = wait_for(&created);
     return (struct launch){.did_not_load = is_loaders_status(status), .status = (int)status};
