@@ -2,6 +2,10 @@
 include(CMakePackageConfigHelpers)
 
 # The pkg-config file and the CMake package find the tree from where they lie, so it can be moved.
+set(rpath_flags "")
+if(NOT WIN32) # -Xlinker is the one spelling that both cc and nvcc take.
+  set(rpath_flags [[-Xlinker -rpath=${libdir}]])
+endif()
 configure_file(tools/cmake/cudashim.pc.in "${CUDASHIM_LIB_DIR}/pkgconfig/cudashim.pc" @ONLY)
 configure_file(include/cudashim.h "${PROJECT_BINARY_DIR}/include/cudashim.h" COPYONLY)
 install(FILES "${CUDASHIM_LIB_DIR}/pkgconfig/cudashim.pc" DESTINATION lib/pkgconfig)
