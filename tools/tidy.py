@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every committed C source, as build/ compiles it or, failing that, as build-windows/ does."""
+"""Runs clang-tidy on the C sources named, or on all, as build/ compiles them or else as build-windows/."""
 
 from __future__ import annotations
 

@@ -6,7 +6,6 @@
 #include <execinfo.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -42,7 +41,6 @@ static int unload(void **state) {
 
 static bool echoes(echo_function *function) {
     struct arguments sent;
-    memset(&sent, 0, sizeof sent);
     for (long i = 0; i < 9; i++) {
         sent.integers[i] = i + 1;
         sent.vectors[i] = (pair){100 + i, 200 + i};
@@ -51,8 +49,10 @@ static bool echoes(echo_function *function) {
     const pair *v = sent.vectors;
     struct arguments got = function(i[0], i[1], i[2], i[3], i[4], i[5], i[6], i[7], i[8], v[0], v[1], v[2],
                                     v[3], v[4], v[5], v[6], v[7], v[8]);
-    return memcmp(got.integers, i, sizeof got.integers) == 0 &&
-           memcmp(got.vectors, v, sizeof got.vectors) == 0;
+    bool same = true;
+    for (size_t n = 0; n < 9; n++)
+        same &= got.integers[n] == i[n] && got.vectors[n][0] == v[n][0] && got.vectors[n][1] == v[n][1];
+    return same;
 }
 
 static void binding_keeps_every_argument_and_happens_once(void **state) {
