@@ -39,8 +39,10 @@ const struct diagnostic *explain_missing_driver(struct arena *arena, const struc
                     .detail = nouveau_hint(machine));
 }
 
-static bool list_hides_all(const char *visible_devices) {
-    return visible_devices && strcmp(visible_devices, "0") != 0;
+/* A list that starts with 0 shows the first GPU whatever follows, unless an entry is repeated. */
+static bool list_hides_all(const char *visible_devices, int status) {
+    return visible_devices && strcmp(visible_devices, "0") != 0 &&
+           (status == INVALID_DEVICE || !starts_with(visible_devices, "0,"));
 }
 
 static enum code cause_in_status(const struct machine *machine, int status, struct details *details) {
@@ -81,7 +83,7 @@ static enum code cause_in_machine(const struct machine *machine, const struct ca
         details->path = machine->denied_device;
         return machine->denied_by_cgroup ? CODE_CONTAINER_LOST_GPU : CODE_DEVICE_PERMISSION;
     }
-    if (finds_none && list_hides_all(machine->visible_devices)) {
+    if (finds_none && list_hides_all(machine->visible_devices, status)) {
         details->found = machine->visible_devices;
         return CODE_GPUS_HIDDEN;
     }
