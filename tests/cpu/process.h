@@ -28,12 +28,7 @@ static inline int status_of_child(int (*child)(size_t), size_t argument) {
 #else
 #include <sys/wait.h>
 
-/* qemu-user 7 aborts when the child of a process with threads starts one of its own. */
-static inline void skip_without_fork(void) {
-#ifdef CUDASHIM_EMULATED
-    skip();
-#endif
-}
+static inline void skip_without_fork(void) {}
 
 /* The child must neither crash nor hang. */
 static inline int status_of_child(int (*child)(size_t), size_t argument) {

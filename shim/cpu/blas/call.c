@@ -97,6 +97,9 @@ static enum operation_status body(const void *arguments) {
     const struct call *call = arguments;
     if (call->batching == BATCHING_NONE && !call->alpha.data && !call->beta.data)
         return call->family->run(call) ? OPERATION_DONE : OPERATION_NO_MEMORY;
+    if (call->family == &geam_family && ((!call->a.data && factor_value(&call->alpha) != 0) ||
+                                         (!call->b.data && factor_value(&call->beta) != 0)))
+        return OPERATION_BAD_POINTER;
     atomic_bool out_of_memory = false;
     double cost = batch_item_cost(call->batch, call->m, call->n, call->k);
     for_ranges(call->batch, cost, run_items, &(struct items){call, cost > 0, &out_of_memory});

@@ -166,10 +166,16 @@ static bool may_share_memory(const struct array *input, int operation, const str
            (operation == CUBLAS_OP_N && input->ld == output->ld);
 }
 
+/* A term may be NULL if its factor is 0, which for a factor on the device is known only when the call runs.
+ */
+static enum access term_access(const struct factor *factor, const struct array *term) {
+    return factor->data && !term->data ? 0 : read_unless_zero(factor);
+}
+
 static void plan_geam(struct plan *plan, struct call *call) {
     plan_common(plan, call, true);
-    plan_input(plan, call, &call->a, call->transa, call->m, call->n, read_unless_zero(&call->alpha));
-    plan_input(plan, call, &call->b, call->transb, call->m, call->n, read_unless_zero(&call->beta));
+    plan_input(plan, call, &call->a, call->transa, call->m, call->n, term_access(&call->alpha, &call->a));
+    plan_input(plan, call, &call->b, call->transb, call->m, call->n, term_access(&call->beta, &call->b));
     plan_matrix(plan, call, &call->c, call->m, call->n, ACCESS_UPDATE);
     plan_require(plan,
                  may_share_memory(&call->a, call->transa, &call->c) &&

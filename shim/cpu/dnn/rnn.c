@@ -138,11 +138,8 @@ static void add_states(struct call *call, struct rnn_job *job, cudnnTensorDescri
     struct view shape = call_shape(call, TENSOR(descriptor));
     struct view expected = {.rank = 3,
                             .dim = {job->rnn.layers * job->rnn.directions, job->data.batch, width}};
-    view_pack(&expected, false);
-    bool packed = view_same_shape(&shape, &expected);
-    for (int axis = 0; axis < expected.rank; axis++)
-        packed &= shape.dim[axis] == 1 || shape.stride[axis] == expected.stride[axis];
-    call_require(call, packed && shape.type == job->rnn.type,
+    call_require(call,
+                 view_same_shape(&shape, &expected) && shape.type == job->rnn.type && view_is_dense(&shape),
                  "a state's descriptor is not of dense layers by batch by size, in the network's type");
     size_t size = element_size(job->rnn.type), bytes = (size_t)view_count(&shape) * size;
     add_array(call, in_field, in, in ? bytes : 0, size, ACCESS_READ);

@@ -2,6 +2,7 @@
 
 #include <cuda_runtime_api.h>
 #include <curand.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
 #define MAX_COUNT 300000
@@ -124,6 +125,19 @@ static void status_cases(void) {
     }
 }
 
+/* For the Mersenne twisters, only the statuses are NVIDIA's. */
+static void setting_cases(curandRngType_t type, bool on_host) {
+    conformance_case("type %d, settings%s", type, on_host ? " on the host" : "");
+    REQUIRE(curandDestroyGenerator(generator));
+    REQUIRE((on_host ? curandCreateGeneratorHost : curandCreateGenerator)(&generator, type));
+    for (enum output output = BITS; output < OUTPUT_COUNT; output++)
+        OBSERVE(generate(output, on_host ? host : device, 3));
+    OBSERVE(curandSetGeneratorOffset(generator, 0));
+    OBSERVE(curandSetGeneratorOffset(generator, 5));
+    for (int order = CURAND_ORDERING_PSEUDO_BEST; order <= CURAND_ORDERING_PSEUDO_DYNAMIC; order++)
+        OBSERVE(curandSetGeneratorOrdering(generator, order));
+}
+
 static void capture_case(void) {
     cudaStream_t stream;
     cudaGraph_t graph;
@@ -150,4 +164,10 @@ void conformance_run(void) {
         sequence_cases(types[i]);
     status_cases();
     capture_case();
+    for (int on_host = 0; on_host < 2; on_host++) {
+        for (size_t i = 0; i < sizeof types / sizeof *types; i++)
+            setting_cases(types[i], on_host);
+        setting_cases(CURAND_RNG_PSEUDO_MTGP32, on_host);
+        setting_cases(CURAND_RNG_PSEUDO_MT19937, on_host);
+    }
 }

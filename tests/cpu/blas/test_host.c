@@ -157,6 +157,22 @@ static void wrong_pointers_and_sizes_are_refused(void **state) {
     assert_device_matches(&x, 0);
 }
 
+static void geam_needs_no_term_whose_factor_on_the_device_is_zero(void **state) {
+    (void)state;
+    struct operand x = new_operand(CUDA_R_64F, 4, 1), factors = new_operand(CUDA_R_64F, 2, 1);
+    double *v = x.device, *two = factors.device, *zero = two + 1;
+    factors.host[0] = 2, factors.host[1] = 0;
+    upload(&factors);
+    assert_ok(cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_DEVICE));
+    assert_ok(cublasDgeam(handle, CUBLAS_OP_N, CUBLAS_OP_N, 2, 2, two, v, 2, zero, NULL, 2, v, 2));
+    assert_int_equal(cublasDgeam(handle, CUBLAS_OP_N, CUBLAS_OP_N, 2, 2, two, NULL, 2, two, v, 2, v, 2),
+                     CUBLAS_STATUS_EXECUTION_FAILED);
+    assert_ok(cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_HOST));
+    for (int i = 0; i < 4; i++)
+        x.host[i] *= 2;
+    assert_device_matches(&x, 0);
+}
+
 /* On a GPU they are a fault; in OpenBLAS they may be one. */
 static void misaligned_operands_are_refused(void **state) {
     (void)state;
@@ -312,6 +328,7 @@ int main(void) {
         cmocka_unit_test(a_forked_child_multiplies),
         cmocka_unit_test(a_graph_keeps_host_scalars_and_rereads_device_ones),
         cmocka_unit_test(wrong_pointers_and_sizes_are_refused),
+        cmocka_unit_test(geam_needs_no_term_whose_factor_on_the_device_is_zero),
         cmocka_unit_test(misaligned_operands_are_refused),
         cmocka_unit_test(the_hosts_floating_point_mode_is_ignored_and_kept),
         cmocka_unit_test(the_legacy_version_is_the_headers),

@@ -118,26 +118,6 @@ static void transforms_move_channels_between_vector_widths(void **state) {
     }
 }
 
-static void recurrent_states_must_be_in_the_usual_order(void **state) {
-    (void)state;
-    cudnnRNNDescriptor_t rnn;
-    cudnnRNNDataDescriptor_t data;
-    REQUIRE(cudnnCreateRNNDescriptor(&rnn) || cudnnCreateRNNDataDescriptor(&data));
-    REQUIRE(cudnnSetRNNDescriptor_v8(rnn, CUDNN_RNN_ALGO_STANDARD, CUDNN_RNN_TANH, CUDNN_RNN_NO_BIAS,
-                                     CUDNN_UNIDIRECTIONAL, CUDNN_LINEAR_INPUT, F32, F32, CUDNN_FMA_MATH, 3, 3,
-                                     3, 1, NULL, 0));
-    REQUIRE(cudnnSetRNNDataDescriptor(data, F32, CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED, 1, 2, 3,
-                                      (int[]){1, 1}, NULL));
-    for (enum layout layout = NCHW; layout <= NHWC; layout++) {
-        struct array *h = array_random(F32, layout, DIMS(1, 2, 3));
-        assert_int_equal(cudnnRNNForward(dnn(), rnn, CUDNN_FWD_MODE_INFERENCE, NULL, data, h->data, data,
-                                         device_bytes(24), h->shape, h->data, NULL, NULL, NULL, NULL, 72,
-                                         device_bytes(72), 4096, device_bytes(4096), 0, NULL),
-                         layout == NCHW ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_BAD_PARAM);
-    }
-    REQUIRE(cudnnDestroyRNNDescriptor(rnn) || cudnnDestroyRNNDataDescriptor(data));
-}
-
 static void extreme_geometry_costs_only_what_it_touches(void **state) {
     (void)state;
     cudnnConvolutionDescriptor_t settings;
@@ -290,7 +270,6 @@ int main(void) {
                                        DNN_TEST(scratch_does_not_grow_with_the_batch),
                                        DNN_TEST(extreme_geometry_costs_only_what_it_touches),
                                        DNN_TEST(transforms_move_channels_between_vector_widths),
-                                       DNN_TEST(recurrent_states_must_be_in_the_usual_order),
                                        DNN_TEST(an_infinity_stays_in_its_window),
                                        DNN_TEST(large_tensors_are_normalized_in_every_layout),
                                        DNN_TEST(batch_norm_agrees_across_layouts),

@@ -56,6 +56,22 @@ SPECIALIZED void blend_patch(real *to, int64_t to_pitch, const real *from, int64
             row += beta * _mm256_loadu_ps(to + i * to_pitch);
         _mm256_storeu_ps(to + i * to_pitch, row);
     }
+#elif REAL_BITS == 32 && (defined __clang__ || __GNUC__ >= 12)
+    UNROLLED for (int left = 0; left < PATCH_COLUMNS; left += 4) {
+        vector pair[4];
+        UNROLLED for (int i = 0; i < 4; i += 2) {
+            vector a = *(const vector *)(from + (left + i) * from_pitch);
+            vector b = *(const vector *)(from + (left + i + 1) * from_pitch);
+            pair[i] = __builtin_shufflevector(a, b, 0, 4, 1, 5);
+            pair[i + 1] = __builtin_shufflevector(a, b, 2, 6, 3, 7);
+        }
+        UNROLLED for (int i = 0; i < 4; i++) {
+            vector row = i % 2 ? __builtin_shufflevector(pair[i / 2], pair[i / 2 + 2], 2, 3, 6, 7)
+                               : __builtin_shufflevector(pair[i / 2], pair[i / 2 + 2], 0, 1, 4, 5);
+            vector *place = (vector *)(to + i * to_pitch + left);
+            *place = beta != 0 ? alpha * row + beta * *place : alpha * row;
+        }
+    }
 #else
     for (int i = 0; i < PATCH_ROWS; i++)
         blend_row(to + i * to_pitch,
