@@ -26,7 +26,9 @@ from .model import LIBRARIES, ROOT, Release, releases
 DEPS = ROOT / ".deps"
 MOST_RANGE_REQUESTS = 60  # A wheel with more members than this is nearly all headers.
 LIBRARY_NAMES = "|".join(library.name for library in LIBRARIES)
-WINDOWS = "win_amd64"
+WINDOWS = ["win_amd64"]
+# On any machine: the tables are those of x86-64, and the older releases have no wheels for Arm.
+LINUX = [f"manylinux{glibc}_x86_64" for glibc in ("1", "2010", "2014", *(f"_2_{n}" for n in range(5, 50)))]
 WANTED = {
     "include": re.compile(r"(?:^|/)include/(.*[^/])$"),
     "lib": re.compile(rf"(?:^|/)lib/(lib(?:{LIBRARY_NAMES})\.so\.[\d.]+)$"),
@@ -44,7 +46,7 @@ def _pip(*arguments: str, check: bool) -> str:
 def _finder(windows: bool) -> unearth.PackageFinder:
     """Asks the index that pip is set up to use."""
     indexes = re.findall(r"\.index-url='(.*)'", _pip("config", "list", check=False))
-    target = unearth.TargetPython(platforms=[WINDOWS]) if windows else None
+    target = unearth.TargetPython(platforms=WINDOWS if windows else LINUX)
     return unearth.PackageFinder(index_urls=indexes[-1:], target_python=target)
 
 
@@ -59,7 +61,8 @@ def _open_wheel(package: str, windows: bool, session: requests.Session, scratch:
     except (remotezip.RemoteZipError, zipfile.BadZipFile, OSError):
         pass  # No range requests, or an index that only pip knows how to reach.
     directory = Path(tempfile.mkdtemp(dir=scratch))
-    options = ["--quiet", "--no-deps", "--only-binary=:all:", *["--platform", WINDOWS] * windows]
+    options = ["--quiet", "--no-deps", "--only-binary=:all:"]
+    options += [f"--platform={platform}" for platform in (WINDOWS if windows else LINUX)]
     _pip("download", *options, "-d", str(directory), package, check=True)
     return zipfile.ZipFile(next(directory.glob("*.whl")))
 
@@ -86,6 +89,7 @@ def _from_pip(release: Release, kind: str, directory: Path, scratch: Path) -> No
 def _from_conda(release: Release, kind: str, directory: Path, scratch: Path) -> None:
     prefix = scratch / "prefix"
     command = ["micromamba", "create", "-q", "-y", "--no-deps", "-c", "conda-forge", "-p", str(prefix)]
+    command += ["--platform", "linux-64"]
     subprocess.run([*command, *release.packages], check=True, stdout=subprocess.DEVNULL)
     for source in prefix.glob(f"{kind}/*"):
         if source.is_file() and (
