@@ -83,6 +83,12 @@ static void a_long_launch_changes_engine(void **state) {
     assert_contains(host("long").out, "(from the cache), from block ");
 }
 
+static void a_few_blocks_start_on_code_from_the_cache(void **state) {
+    (void)state;
+    host("until-decided");
+    assert_contains(host("short").out, "(from the cache)\n");
+}
+
 static void each_shape_and_each_module_has_its_own_code(void **state) {
     (void)state;
     set("SHIM_KERNELS", "compile");
@@ -155,6 +161,7 @@ int main(void) {
         MACHINE_TEST(a_failing_llvm_leaves_the_kernel_on_the_interpreter),
         MACHINE_TEST(a_busy_kernel_is_compiled_and_leaves_no_trace),
         MACHINE_TEST(a_long_launch_changes_engine),
+        MACHINE_TEST(a_few_blocks_start_on_code_from_the_cache),
         MACHINE_TEST(each_shape_and_each_module_has_its_own_code),
         MACHINE_TEST(a_plugin_may_launch_under_the_loaders_lock),
         MACHINE_TEST(each_llvm_works_in_a_host_that_has_another),

@@ -19,9 +19,11 @@
 enum {
     BEFORE_LOOKING = 500000,
     BEFORE_LOOKING_PER_INSTRUCTION = 2000,
-    BEFORE_COMPILING = 20000000,
-    BEFORE_COMPILING_PER_INSTRUCTION = 20000,
+    BEFORE_COMPILING = 50000000,
+    BEFORE_COMPILING_PER_INSTRUCTION = 100000,
 };
+
+enum { FEW_BLOCKS_PER_THREAD = 4 };
 
 enum stage { STAGE_NEW, STAGE_NOT_CACHED, STAGE_COMPILING, STAGE_CLAIMED, STAGE_COMPILED, STAGE_REFUSED };
 
@@ -50,7 +52,7 @@ static bool take_turn(struct version_for_shape *version) {
     static _Atomic uint64_t turns[8];
     uint64_t now = os_steady_nanoseconds();
     version->turn_ends = now + 1000000000;
-    for (size_t i = 0; i < smaller(LENGTH(turns), 1 + cpu_host()->threads / 2); i++) {
+    for (size_t i = 0; i < smaller(LENGTH(turns), (cpu_host()->threads + 1) / 2); i++) {
         uint64_t ends = turns[i];
         if (ends < now && atomic_compare_exchange_strong(&turns[i], &ends, version->turn_ends)) {
             version->turn = &turns[i];
@@ -137,16 +139,33 @@ static enum stage take_step(struct version_for_shape *version, enum stage stage,
     return stage;
 }
 
+static bool is_due(const struct version_for_shape *version, enum stage stage) {
+    uint64_t size = version->program->instruction_count;
+    return version->nanoseconds >= (stage == STAGE_NEW
+                                        ? BEFORE_LOOKING + size * BEFORE_LOOKING_PER_INSTRUCTION
+                                        : BEFORE_COMPILING + size * BEFORE_COMPILING_PER_INSTRUCTION);
+}
+
 static const struct engine *review(void *context, uint64_t nanoseconds) {
     struct version_for_shape *version = context;
-    uint64_t spent = version->nanoseconds += nanoseconds, size = version->program->instruction_count;
-    enum stage stage = version->stage;
-    uint64_t due = stage == STAGE_NEW ? BEFORE_LOOKING + size * BEFORE_LOOKING_PER_INSTRUCTION
-                                      : BEFORE_COMPILING + size * BEFORE_COMPILING_PER_INSTRUCTION;
-    if (stage < STAGE_CLAIMED && spent >= due &&
-        atomic_compare_exchange_strong(&version->stage, &stage, STAGE_CLAIMED))
-        version->stage = stage = take_step(version, stage, false);
-    return stage == STAGE_COMPILED ? &version->engine : NULL;
+    version->nanoseconds += nanoseconds;
+    for (enum stage stage = STAGE_NEW; stage < STAGE_CLAIMED && version->stage < STAGE_CLAIMED; stage++)
+        if (version->stage == stage && is_due(version, stage) &&
+            atomic_compare_exchange_strong(&version->stage, &(enum stage){stage}, STAGE_CLAIMED))
+            version->stage = take_step(version, stage, false);
+    return version->stage == STAGE_COMPILED ? &version->engine : NULL;
+}
+
+/* A block stays on the engine that began it, so a few that loop cannot put off a look in the cache. */
+static bool has_few_long_blocks(const struct launch *launch) {
+    const struct program *program = launch->program;
+    uint64_t blocks = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
+    for (uint32_t i = 0;
+         blocks <= FEW_BLOCKS_PER_THREAD * (uint64_t)cpu_host()->threads && i < program->instruction_count;
+         i++)
+        if (program->instructions[i].op == OP_BRANCH && program->instructions[i].target <= i)
+            return true;
+    return false;
 }
 
 /* Racing threads may each add one, and the newest then serves. */
@@ -158,6 +177,8 @@ static struct version_for_shape *version_for(struct tiers *tiers, const struct l
         return version;
     version->program = launch->program;
     memcpy(version->shape, launch->shape, sizeof version->shape);
+    if (cpu_host()->cache_dir && has_few_long_blocks(launch))
+        version->stage = take_step(version, STAGE_NEW, false);
     while (cpu_host()->kernels.timing == KERNELS_COMPILE && version->stage < STAGE_CLAIMED)
         version->stage = take_step(version, version->stage, true);
     version->next = tiers->versions;
@@ -188,6 +209,8 @@ cudaError_t run_tiered(struct tiers *tiers, const struct launch *launch, const s
     struct version_for_shape *version = cpu_host()->llvm ? version_for(tiers, launch) : NULL;
     if (!version)
         return run_grid(launch, interpreter);
+    if (version->stage == STAGE_COMPILING)
+        review(version, 0);
     enum stage stage = version->stage;
     struct succession succession = {.review = review, .context = version};
     cudaError_t error = stage < STAGE_COMPILED
