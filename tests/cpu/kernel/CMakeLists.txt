@@ -5,10 +5,10 @@ add_cmocka_test(test_fatbin SOURCES test_fatbin.c "${PROJECT_SOURCE_DIR}/shim/bi
 add_cpu_test(test_instructions SOURCES test_instructions.c instruction_case.c LIBRARIES cudashim_os)
 target_compile_definitions(test_instructions PRIVATE RECORDING="${CMAKE_CURRENT_SOURCE_DIR}/instructions.tsv")
 
-add_cpu_test(test_kernel_failures SOURCES test_kernel_failures.c ptx_runner.c)
-add_cpu_test(test_kernel_flow SOURCES test_kernel_flow.c ptx_runner.c)
+add_cpu_test(test_kernel_failures SOURCES test_kernel_failures.c ptx_runner.c LIBRARIES cudashim_os)
+add_cpu_test(test_kernel_flow SOURCES test_kernel_flow.c ptx_runner.c LIBRARIES cudashim_os)
 add_cpu_test(test_kernel_images SOURCES test_kernel_images.c ptx_runner.c
-             LIBRARIES "${ZSTD_ARCHIVE}" "${LZ4_ARCHIVE}" ${CMAKE_DL_LIBS})
+             LIBRARIES "${ZSTD_ARCHIVE}" "${LZ4_ARCHIVE}" cudashim_os)
 target_compile_definitions(test_kernel_images PRIVATE CPU_MODULE="$<TARGET_FILE:cudashim_cpu>")
 
 set_property(TEST test_instructions test_kernel_failures test_kernel_flow test_kernel_images APPEND PROPERTY

@@ -1,4 +1,5 @@
 /* What cannot run, or goes wrong, gives an error that says why, and leaves the host alive. */
+#include "base/text.h"
 #include "cpu/kernel/ptx_runner.h"
 
 #include <stdio.h>
@@ -116,26 +117,21 @@ static void one_kernel_does_not_spoil_another(void **state) {
 static void refuses_deep_nesting(void **state) {
     (void)state;
     enum { DEPTH = 100000 };
-    char *ptx = NULL;
-    size_t size;
-    FILE *out = open_memstream(&ptx, &size);
-    assert_non_null(out);
-    fputs(PTX_HEADER KERNEL_START, out);
+    struct text ptx = {0};
+    text_add(&ptx, PTX_HEADER KERNEL_START);
     for (int i = 0; i <= 2 * DEPTH; i++)
-        fputc(i < DEPTH ? '{' : '}', out);
-    fflush(out);
-    assert_int_equal(run_image(ptx, 1), CUDA_ERROR_NOT_SUPPORTED);
+        text_add(&ptx, i < DEPTH ? "{" : "}");
+    assert_int_equal(run_image(text_string(&ptx), 1), CUDA_ERROR_NOT_SUPPORTED);
     assert_logged("braces nested");
 
-    rewind(out);
-    fprintf(out, "%s.func f0() { call f%d; }", PTX_HEADER, DEPTH);
+    text_free(&ptx);
+    text_format(&ptx, "%s.func f0() { call f%d; }", PTX_HEADER, DEPTH);
     for (int i = 1; i <= DEPTH; i++)
-        fprintf(out, ".func f%d() { call f%d; }\n", i, i - 1);
-    fprintf(out, "%s call f%d; }", KERNEL_START, DEPTH);
-    fclose(out);
-    assert_int_equal(run_image(ptx, 1), CUDA_ERROR_NOT_SUPPORTED);
+        text_format(&ptx, ".func f%d() { call f%d; }\n", i, i - 1);
+    text_format(&ptx, "%s call f%d; }", KERNEL_START, DEPTH);
+    assert_int_equal(run_image(text_string(&ptx), 1), CUDA_ERROR_NOT_SUPPORTED);
     assert_logged("calls nested");
-    free(ptx);
+    text_free(&ptx);
 }
 
 int main(void) {

@@ -28,24 +28,24 @@ static uint32_t follow(const struct random_block *blocks, uint32_t number) {
     return number;
 }
 
-static void write_blocks(FILE *out, const struct random_block *blocks) {
-    fprintf(
+static void write_blocks(struct text *out, const struct random_block *blocks) {
+    text_format(
         out,
         "%s.func (.param .b32 y) stir(.param .b32 x) { .reg .b32 a, b; .reg .pred p; ld.param.b32 a, [x];\n"
         "st.param.b32 [y], a; and.b32 b, a, 2; setp.eq.b32 p, b, 0; @p ret;\n"
         "shr.u32 b, a, 3; xor.b32 a, a, b; st.param.b32 [y], a; }\n%s mov.u32 r0, t; mov.u32 r1, %d;\n",
         PTX_HEADER, KERNEL_START, FUEL);
     for (int at = 0; at < BLOCKS; at++) {
-        fprintf(out, "B%d: { .reg .b32 a, b; sub.u32 r1, r1, 1; setp.eq.u32 p, r1, 0; @p bra B%d;\n", at,
-                BLOCKS);
-        fprintf(out, "mov.u32 b, %u; mul.lo.u32 a, r0, b; add.u32 r0, a, %d;\n", blocks[at].factor, at);
+        text_format(out, "B%d: { .reg .b32 a, b; sub.u32 r1, r1, 1; setp.eq.u32 p, r1, 0; @p bra B%d;\n", at,
+                    BLOCKS);
+        text_format(out, "mov.u32 b, %u; mul.lo.u32 a, r0, b; add.u32 r0, a, %d;\n", blocks[at].factor, at);
         if (blocks[at].calls)
-            fputs(".param .b32 x, y; st.param.b32 [x], r0; call (y), stir, (x); ld.param.b32 r0, [y];\n",
-                  out);
-        fprintf(out, "bfe.u32 a, r0, %u, 1; setp.ne.u32 q, a, 0; @q bra B%u; bra B%u; }\n", blocks[at].bit,
-                blocks[at].taken, blocks[at].otherwise);
+            text_add(out,
+                     ".param .b32 x, y; st.param.b32 [x], r0; call (y), stir, (x); ld.param.b32 r0, [y];\n");
+        text_format(out, "bfe.u32 a, r0, %u, 1; setp.ne.u32 q, a, 0; @q bra B%u; bra B%u; }\n",
+                    blocks[at].bit, blocks[at].taken, blocks[at].otherwise);
     }
-    fprintf(out, "B%d: shfl.sync.bfly.b32 r0, r0, 1, 31, -1; bar.sync 0; st.u32 [own], r0; }", BLOCKS);
+    text_format(out, "B%d: shfl.sync.bfly.b32 r0, r0, 1, 31, -1; bar.sync 0; st.u32 [own], r0; }", BLOCKS);
 }
 
 static void random_control_flow_gives_each_thread_its_own_result(void **state) {
@@ -60,12 +60,10 @@ static void random_control_flow_gives_each_thread_its_own_result(void **state) {
             block->otherwise = next_random(&random, 2) ? block - blocks + 1 : next_random(&random, BLOCKS);
             block->calls = !next_random(&random, 4);
         }
-        char ptx[8000] = "";
-        FILE *out = fmemopen(ptx, sizeof ptx - 1, "w");
-        assert_non_null(out);
-        write_blocks(out, blocks);
-        fclose(out);
-        assert_int_equal(run_image(ptx, THREADS), CUDA_SUCCESS);
+        struct text ptx = {0};
+        write_blocks(&ptx, blocks);
+        assert_int_equal(run_image(text_string(&ptx), THREADS), CUDA_SUCCESS);
+        text_free(&ptx);
         for (uint32_t thread = 0; thread < THREADS; thread++)
             if (output[thread] != follow(blocks, thread ^ 1))
                 fail_msg("seed %d, thread %u", (int)seed, thread);

@@ -3,8 +3,8 @@
 #include "cpu/kernel/fatbin_builder.h"
 #include "cpu/kernel/ptx_runner.h"
 #include "cpu/kernel/survey.h"
+#include "os/modules.h"
 
-#include <dlfcn.h>
 #include <lz4.h>
 #include <stdio.h>
 #include <zstd.h>
@@ -22,9 +22,10 @@ static void add_ptx(struct container *container, unsigned architecture, uint64_t
 }
 
 static struct kernel_survey survey_of(const void *section, size_t size) {
-    void *module = dlopen(CPU_MODULE, RTLD_NOW);
+    void *module = os_load(CPU_MODULE, &(struct text){0});
     assert_non_null(module);
-    __typeof__(cudashim_cpu_survey_kernels) *survey_kernels = dlsym(module, "cudashim_cpu_survey_kernels");
+    __typeof__(cudashim_cpu_survey_kernels) *survey_kernels =
+        os_symbol(module, "cudashim_cpu_survey_kernels");
     struct kernel_survey survey = {0};
     assert_true(survey_kernels && survey_kernels(section, size, &survey));
     return survey;

@@ -3,9 +3,9 @@
 #include "cpu/module.h"
 #include "cpu/parallel.h"
 #include "cpu/runtime/runtime.h"
+#include "os/floating_point.h"
 #include "os/workers.h"
 
-#include <fenv.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -216,9 +216,7 @@ static void work(void *context, size_t task, int index) {
     const struct launch *launch = run->launch;
     struct residence residence = {.worker = {.run = run, .index = index},
                                   .reviewed_at = run->succession ? os_steady_nanoseconds() : 0};
-    fenv_t hosts; /* it may flush subnormals, round otherwise or trap */
-    fegetenv(&hosts);
-    fesetenv(FE_DFL_ENV);
+    os_float_mode hosts = os_use_default_float_mode(); /* it may flush subnormals, round otherwise or trap */
     for (unsigned pauses = 0; run->error == cudaSuccess;) {
         if (!residence.running)
             admit_block(&residence);
@@ -234,7 +232,7 @@ static void work(void *context, size_t task, int index) {
             os_yield();
     }
     review(&residence, 0);
-    fesetenv(&hosts);
+    os_set_float_mode(hosts);
     close_blocks(&residence.worker, residence.running);
     close_blocks(&residence.worker, residence.idle);
 }
