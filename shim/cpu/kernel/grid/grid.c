@@ -23,7 +23,7 @@ enum {
 };
 
 /* Memory kept from one launch for the next, since fresh pages cost more than a small kernel. */
-static struct block *_Atomic spares[256];
+static struct { _Alignas(64) struct block *_Atomic block; } spares[256];
 
 uint32_t thread_coordinate(const struct block *block, uint32_t thread, int axis) {
     const uint32_t *shape = block->worker->run->launch->shape;
@@ -82,7 +82,7 @@ uint64_t special_of_block(const struct block *block, enum special which) {
 }
 
 static struct block *_Atomic *spare_of(const struct worker *worker) {
-    return &spares[worker->index % LENGTH(spares)];
+    return &spares[worker->index % LENGTH(spares)].block;
 }
 
 /* One allocation holds the block, the engine's state, shared memory and the stacks. */
@@ -158,7 +158,7 @@ static bool claim_blocks(struct residence *residence) {
     review(residence, NANOSECONDS_BETWEEN_REVIEWS);
     if (is_handing_over(run))
         return false;
-    for (; residence->shares_done < run->share_count; residence->shares_done++) {
+    for (; residence->shares_done < run->share_count && !run->is_all_claimed; residence->shares_done++) {
         struct share *share =
             &run->shares[(residence->worker.index + residence->shares_done) % run->share_count];
         if (atomic_load_explicit(&share->next, memory_order_relaxed) >= share->end)
@@ -170,6 +170,8 @@ static bool claim_blocks(struct residence *residence) {
             return true;
         }
     }
+    if (!run->is_all_claimed)
+        atomic_store_explicit(&run->is_all_claimed, true, memory_order_relaxed);
     return false;
 }
 
@@ -254,6 +256,7 @@ static void number_threads(struct run *run) {
  * left. */
 static void share_out(struct run *run, uint64_t first, uint64_t workers) {
     uint64_t count = run->block_count - first;
+    atomic_init(&run->is_all_claimed, false);
     run->share_count = may_wait(run, run->engine) || run->succession ? 1 : smaller(workers, MOST_SHARES);
     for (uint64_t i = 0, each = count / run->share_count; i < run->share_count; i++) {
         atomic_init(&run->shares[i].next, first);
@@ -268,7 +271,8 @@ static void share_out(struct run *run, uint64_t first, uint64_t workers) {
 
 static void run_blocks_from(struct run *run, uint64_t first, const struct engine *engine,
                             struct succession *succession) {
-    uint64_t workers = smaller(run->block_count - first, parallel_workers());
+    uint64_t worthwhile = (run->block_count - first) / larger(engine->blocks_worth_a_worker, 1);
+    uint64_t workers = smaller(larger(worthwhile, 1), parallel_workers());
     run->engine = engine;
     run->succession = succession;
     share_out(run, first, workers);

@@ -49,6 +49,7 @@ struct run { /* NOLINT(clang-analyzer-optin.performance.Padding): what workers w
         char *base;
         _Atomic uint64_t size;
     } regions[KNOWN_REGIONS];
+    _Alignas(64) atomic_bool is_all_claimed;
     uint32_t share_count;
     struct share shares[MOST_SHARES];
     _Alignas(64) uint32_t grid_workspace[4];
@@ -90,6 +91,7 @@ struct engine {
     /* It takes block->count blocks at once, and moves block->index[0] along. None of them waits for another.
      */
     bool runs_rows;
+    uint32_t blocks_worth_a_worker; /* fewer are done sooner than another thread joins in; 0 if unknown */
 };
 
 /* Gives the error of the first fault, which it also reports. */

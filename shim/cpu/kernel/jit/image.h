@@ -22,9 +22,9 @@
     X(memcpy)                                                                                                \
     X(memmove)                                                                                               \
     X(memset)                                                                                                \
-    REAL_IMPORT(X, fma) REAL_IMPORT(X, floor) REAL_IMPORT(X, ceil) REAL_IMPORT(X, trunc)                     \
-        REAL_IMPORT(X, rint) REAL_IMPORT(X, nearbyint) REAL_IMPORT(X, round) REAL_IMPORT(X, fmin)            \
-            REAL_IMPORT(X, fmax)
+    REAL_IMPORT(X, fma)                                                                                      \
+    REAL_IMPORT(X, floor) REAL_IMPORT(X, ceil) REAL_IMPORT(X, trunc) REAL_IMPORT(X, rint)                    \
+        REAL_IMPORT(X, nearbyint) REAL_IMPORT(X, round) REAL_IMPORT(X, fmin) REAL_IMPORT(X, fmax)
 
 /* The helper's file may have been replaced by another release's since the host started. */
 #define IMPORT_WORD(name) " " #name

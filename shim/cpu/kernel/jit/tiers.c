@@ -23,7 +23,7 @@ enum {
     BEFORE_COMPILING_PER_INSTRUCTION = 100000,
 };
 
-enum { FEW_BLOCKS_PER_THREAD = 4 };
+enum { FEW_BLOCKS_PER_THREAD = 4, INSTRUCTIONS_WORTH_A_WORKER = 1 << 17 };
 
 enum stage { STAGE_NEW, STAGE_NOT_CACHED, STAGE_COMPILING, STAGE_CLAIMED, STAGE_COMPILED, STAGE_REFUSED };
 
@@ -76,11 +76,23 @@ static enum stage refuse(struct version_for_shape *version, const char *lead, co
     return STAGE_REFUSED;
 }
 
+static bool has_loop(const struct program *program) {
+    for (uint32_t i = 0; i < program->instruction_count; i++)
+        if (program->instructions[i].op == OP_BRANCH && program->instructions[i].target <= i)
+            return true;
+    return false;
+}
+
 static enum stage adopt(struct version_for_shape *version, const char *answer, const char *origin) {
     version->image = image_load(answer);
     if (!version->image.code)
         return refuse(version, "", "there is no executable memory for its code");
     version->engine = compiled_engine(version->image.entry);
+    uint32_t threads = version->shape[0] * version->shape[1] * version->shape[2];
+    if (!has_loop(version->program) && version->program->function_count == 1)
+        version->engine.blocks_worth_a_worker =
+            INSTRUCTIONS_WORTH_A_WORKER /
+            (round_up(threads, WARP_SIZE) * version->program->instruction_count);
     snprintf(version->news, sizeof version->news, "%s", origin);
     return STAGE_COMPILED;
 }
@@ -158,14 +170,8 @@ static const struct engine *review(void *context, uint64_t nanoseconds) {
 
 /* A block stays on the engine that began it, so a few that loop cannot put off a look in the cache. */
 static bool has_few_long_blocks(const struct launch *launch) {
-    const struct program *program = launch->program;
     uint64_t blocks = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
-    for (uint32_t i = 0;
-         blocks <= FEW_BLOCKS_PER_THREAD * (uint64_t)cpu_host()->threads && i < program->instruction_count;
-         i++)
-        if (program->instructions[i].op == OP_BRANCH && program->instructions[i].target <= i)
-            return true;
-    return false;
+    return blocks <= FEW_BLOCKS_PER_THREAD * (uint64_t)cpu_host()->threads && has_loop(launch->program);
 }
 
 /* Racing threads may each add one, and the newest then serves. */
