@@ -31,12 +31,12 @@ PATTERNS(ramps, "mov.u32 x, tx;", "mov.u32 x, t;", "add.u32 x, t, $k;", "add.u32
 PATTERNS(
     steps, "add.u32 x, x, $k;", "add.u32 x, x, $u;", "sub.u32 x, x, tx;", "not.b32 x, x;", "neg.s32 x, x;",
     "mul.lo.u32 x, x, $s;", "shl.b32 x, x, $s;", "shr.$t x, x, $s;", "shr.$t y, x, $s; and.b32 x, y, $k;",
-    "and.b32 x, x, $k;", "and.b32 x, $u, x;", "or.b32 x, x, $k;", "or.b32 x, x, $u;", "xor.b32 x, x, $k;",
-    "xor.b32 x, x, $u;", "div.$t x, x, $u;", "div.$t x, x, $k;", "rem.$t x, x, $u;", "rem.$t x, x, $k;",
-    "min.$t x, x, $u;", "max.$t x, $u, x;", "min.$t x, $k, x;", "max.$t x, x, $k;",
-    "setp.$c.$t q, x, $u; selp.b32 x, x, $k, q;", "setp.$c.$t q, $k, x; selp.b32 x, $u, x, q;",
-    "setp.$c.$t q, x, t; selp.b32 x, $k, $u, q;", "setp.$c.$t q, x, $u; @q add.u32 x, x, 32;",
-    "mul.wide.$t a, x, $k; shr.s64 a, a, 33; cvt.u32.u64 x, a;",
+    "mul.hi.$t y, x, $k; shr.$t x, y, $s;", "and.b32 x, x, $k;", "and.b32 x, $u, x;", "or.b32 x, x, $k;",
+    "or.b32 x, x, $u;", "xor.b32 x, x, $k;", "xor.b32 x, x, $u;", "div.$t x, x, $u;", "div.$t x, x, $k;",
+    "rem.$t x, x, $u;", "rem.$t x, x, $k;", "min.$t x, x, $u;", "max.$t x, $u, x;", "min.$t x, $k, x;",
+    "max.$t x, x, $k;", "setp.$c.$t q, x, $u; selp.b32 x, x, $k, q;",
+    "setp.$c.$t q, $k, x; selp.b32 x, $u, x, q;", "setp.$c.$t q, x, t; selp.b32 x, $k, $u, q;",
+    "setp.$c.$t q, x, $u; @q add.u32 x, x, 32;", "mul.wide.$t a, x, $k; shr.s64 a, a, 33; cvt.u32.u64 x, a;",
     "cvt.s64.$t a, x; cvt.s64.$t b, $u; min.s64 a, a, b; shr.u64 a, a, $s; cvt.u32.u64 x, a;",
     "and.b32 y, x, 1023; mad.wide.u32 a, y, 4, table; ld.global.u32 x, [a];", "bar.sync 0;",
     "{ and.b32 y, $u, 127; mov.u32 i, tx; again: add.u32 x, x, $u; add.u32 i, i, 32; setp.lt.u32 q, i, y;"

@@ -1,6 +1,8 @@
 /* Loads and stores: which way each takes, by the shape of its addresses and by the lanes that run. */
 #include "cpu/kernel/compiler/writer.h"
 
+#include <string.h>
+
 static unsigned bytes_of(const struct instruction *instruction) {
     return instruction->width * instruction->count;
 }
@@ -15,11 +17,17 @@ static struct address read_address(struct writer *w, const struct instruction *i
     return (struct address){held.value, held.irregular, v, shape->stride};
 }
 
-ll_value ask_about(struct writer *w, enum service service, const struct address *address, int64_t *site,
-                   uint32_t length) {
+ll_value ask_about(struct writer *w, enum service service, const struct address *address,
+                   const int64_t *offsets, uint32_t offset_count) {
     struct ll *ll = w->ll;
-    site[offsetof(struct site, origin) / sizeof *site] = w->plan->origins[w->address];
-    site[offsetof(struct site, stride) / sizeof *site] = address->stride;
+    const struct grouping *grouping = &w->groupings[w->address];
+    struct site head = {w->plan->origins[w->address], address->stride, grouping->bounds, grouping->extent,
+                        offset_count};
+    int64_t site[sizeof head / sizeof(int64_t) + MAX_GROUP];
+    uint32_t length = sizeof head / sizeof *site;
+    memcpy(site, &head, sizeof head);
+    for (uint32_t i = 0; i < offset_count; i++)
+        site[length++] = offsets[i];
     if (address->base.type.lanes) {
         ll_store(ll, address->base, frame_row(w, ROW_OF_ADDRESSES), false);
         return ask(w, service, site, length, ll_i64(0), frame_row(w, ROW_OF_ADDRESSES));
@@ -63,7 +71,7 @@ static ll_value extended(struct writer *w, const struct instruction *instruction
 
 static void load_by_service(struct writer *w, const struct instruction *instruction,
                             const struct address *address, ll_value *elements) {
-    ask_about(w, SERVICE_TRANSFER, address, (int64_t[2]){0}, 2);
+    stop_if_faulted(w, ask_about(w, SERVICE_TRANSFER, address, NULL, 0));
     for (int i = 0; i < instruction->count; i++)
         elements[i] =
             ll_load(w->ll, type_in_memory(w, instruction), frame_row(w, ROW_OF_OPERANDS + i), false);
@@ -73,7 +81,7 @@ static void store_by_service(struct writer *w, const struct instruction *instruc
                              const struct address *address, const ll_value *elements) {
     for (int i = 0; i < instruction->count; i++)
         ll_store(w->ll, elements[i], frame_row(w, ROW_OF_OPERANDS + i), false);
-    ask_about(w, SERVICE_TRANSFER, address, (int64_t[2]){0}, 2);
+    stop_if_faulted(w, ask_about(w, SERVICE_TRANSFER, address, NULL, 0));
 }
 
 static void load_uniform(struct writer *w, const struct instruction *instruction,
@@ -128,10 +136,17 @@ static bool can_mask(const struct writer *w, const struct instruction *instructi
            (instruction->space == SPACE_SHARED || (w->plan->has_avx2 && instruction->width >= 4));
 }
 
-/* Stacks lie far apart, and most code that uses them is seldom run. */
+static bool is_before_builtin(const struct writer *w) {
+    for (uint32_t i = w->address; i < w->plan->sections[w->section].end; i++)
+        if (w->plan->code[i].op == OP_BUILTIN)
+            return true;
+    return false;
+}
+
+/* Stacks lie far apart, which takes much code: too much for an assertion. */
 static ll_value can_go_whole(struct writer *w, const struct instruction *instruction,
                              const struct address *address) {
-    if (instruction->space == SPACE_LOCAL && (address->stride || address->base.type.lanes))
+    if (instruction->space == SPACE_LOCAL && is_before_builtin(w))
         return ll_bool(false);
     if (instruction->op == OP_LOAD && address->base.type.lanes)
         return ll_bool(true);
@@ -145,12 +160,11 @@ static ll_value can_go_whole(struct writer *w, const struct instruction *instruc
 /* A gang's own accesses lie too far apart for the processor to foresee, but later gangs will go on from them.
  */
 static void prefetch(struct writer *w, const struct instruction *instruction, struct places places) {
-    enum { LINE = 64, DISTANCE = 512 };
     if (instruction->space != SPACE_GLOBAL || places.stride != bytes_of(instruction) ||
         instruction->offset != w->groupings[w->address].anchor)
         return;
-    for (uint32_t done = 0; done < w->plan->width * bytes_of(instruction); done += LINE)
-        ll_prefetch(w->ll, ll_with(w->ll, "add", place_of_lane(w, places, 0), DISTANCE + done));
+    for (uint32_t done = 0; done < w->plan->width * bytes_of(instruction); done += CACHE_LINE)
+        ll_prefetch(w->ll, ll_with(w->ll, "add", place_of_lane(w, places, 0), PREFETCH_DISTANCE + done));
 }
 
 static void move_whole(struct writer *w, const struct instruction *instruction, struct places places,

@@ -59,7 +59,7 @@ void write_atomic(struct writer *w, const struct instruction *instruction, const
     ll_store(ll, operand, frame_row(w, ROW_OF_OPERANDS), false);
     if (instruction->in[2])
         ll_store(ll, replacement, frame_row(w, ROW_OF_OPERANDS + 1), false);
-    ask_about(w, SERVICE_UPDATE, address, (int64_t[2]){0}, 2);
+    ask_about(w, SERVICE_UPDATE, address, NULL, 0);
     ll_set(ll, olds, ll_load(ll, operand.type, frame_row(w, ROW_OF_OPERANDS), false));
     ll_end_if(ll, open);
     write_varying(w, instruction->out[0], ll_get(ll, olds));

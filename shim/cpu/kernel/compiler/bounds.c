@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_GROUP = 64, MAX_DISTANCE = 1 << 20, SITE_HEAD = sizeof(struct site) / sizeof(int64_t) };
+enum { MAX_DISTANCE = 1 << 20 };
 
 static int by_size(const void *a, const void *b) {
     int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
@@ -19,8 +19,8 @@ static bool is_alike(const struct instruction *a, const struct instruction *b) {
 }
 
 /* Gives the number of offsets. */
-static uint32_t gather_group(struct writer *w, const struct instruction *first, ll_value addresses,
-                             int64_t *offsets) {
+static uint32_t form_group(struct writer *w, const struct instruction *first, const struct address *address,
+                           int64_t *offsets) {
     const struct plan *plan = w->plan;
     uint32_t count = 0, members[MAX_GROUP];
     bool moved = false;
@@ -33,8 +33,12 @@ static uint32_t gather_group(struct writer *w, const struct instruction *first, 
             moved |= plan->code[i].out[j] == first->in[0];
     }
     qsort(offsets, count, sizeof *offsets, by_size);
+    uint64_t extent = offsets[count - 1] - offsets[0] + magnitude(address->stride) * (plan->width - 1) +
+                      first->width * first->count;
     for (uint32_t i = 0; i < count; i++)
-        w->groupings[members[i]] = (struct grouping){true, offsets[0], addresses};
+        w->groupings[members[i]] =
+            (struct grouping){true, w->bounds_count, extent, offsets[0], address->base};
+    w->bounds_count++;
     return count;
 }
 
@@ -94,24 +98,23 @@ void verify_access(struct writer *w, const struct instruction *instruction, stru
             grouping->verified ? grouping->addresses : with_idle_lanes_following(w, address->base);
     if (grouping->verified)
         return;
-    int64_t site[SITE_HEAD + MAX_GROUP], *offsets = site + SITE_HEAD;
-    uint32_t count = gather_group(w, instruction, address->base, offsets),
+    int64_t offsets[MAX_GROUP];
+    uint32_t count = form_group(w, instruction, address, offsets),
              bytes = instruction->width * instruction->count;
-    int64_t span = address->stride * (w->plan->width - 1);
-    uint64_t extent = offsets[count - 1] - offsets[0] + magnitude(span) + bytes;
-    uint64_t to_lowest = (uint64_t)offsets[0] + (span < 0 ? span : 0);
-    uint32_t fixed = address->base.bits + to_lowest;
-    bool is_static = address->base.form == LL_CONSTANT && !address->base.type.lanes &&
-                     ll_is(address->irregular, false) && instruction->space == SPACE_SHARED &&
-                     fixed % bytes == 0 && fixed + extent <= w->plan->program->dynamic_shared_start;
+    uint64_t to_lowest =
+        (uint64_t)offsets[0] + (address->stride < 0 ? address->stride * (w->plan->width - 1) : 0);
+    uint32_t lowest = address->base.bits + to_lowest;
+    bool is_static = instruction->space == SPACE_SHARED && is_known(shape_of(w->plan, address->source)) &&
+                     !address->base.type.lanes && lowest % bytes == 0 &&
+                     lowest + grouping->extent <= w->plan->program->dynamic_shared_start;
     if (w->plan->specialization->unchecked || is_static)
         return;
-    site[offsetof(struct site, bounds) / sizeof *site] = w->bounds_count;
-    site[offsetof(struct site, extent) / sizeof *site] = extent;
-    site[offsetof(struct site, offset_count) / sizeof *site] = count;
-    size_t bounds = offsetof(struct frame, bounds) + w->bounds_count++ * sizeof(struct bounds);
-    ll_value doubtful = is_outside(w, ll_with(ll, "add", address->base, to_lowest), bounds, bytes);
-    ll_label open = ll_if(ll, ll_either(ll, address->irregular, doubtful), LL_RARELY);
-    stop_if_faulted(w, ask_about(w, SERVICE_VERIFY, address, site, SITE_HEAD + count));
+    size_t bounds = offsetof(struct frame, bounds) + grouping->bounds * sizeof(struct bounds);
+    ll_value outside = is_outside(w, ll_with(ll, "add", address->base, to_lowest), bounds, bytes);
+    /* An irregular load or store is checked by its service. */
+    ll_value doubtful = instruction->op == OP_ATOMIC ? ll_either(ll, address->irregular, outside)
+                                                     : ll_both(ll, ll_not(ll, address->irregular), outside);
+    ll_label open = ll_if(ll, doubtful, LL_RARELY);
+    stop_if_faulted(w, ask_about(w, SERVICE_VERIFY, address, offsets, count));
     ll_end_if(ll, open);
 }

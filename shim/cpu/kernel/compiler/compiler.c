@@ -7,7 +7,7 @@
 const char compiler_passes[] = "function(mem2reg,instsimplify,simplifycfg,sccp,early-cse,jump-threading,"
                                "instsimplify,adce,simplifycfg)";
 
-enum { MAX_STATE_BYTES = 32 << 20, CACHE_LINE = 64, ENDED = -1 };
+enum { MAX_STATE_BYTES = 32 << 20, ENDED = -1 };
 
 static bool has_feature(const struct plan *plan, const char *name) {
     const char *features = plan->specialization->features;

@@ -49,12 +49,36 @@ static const struct instruction *last_assignment(const struct plan *plan, value 
     return NULL;
 }
 
+static value add_step(struct plan *plan, struct instruction step, enum size size, uint32_t origin) {
+    step.out[0] = add_compiled_value(plan, (struct value_info){0, VALUE_REGISTER, size});
+    add_instruction(plan, step, origin);
+    return step.out[0];
+}
+
 static value add_shift(struct plan *plan, enum op op, enum type type, value a, uint32_t count,
                        uint32_t origin) {
-    value out = add_compiled_value(plan, (struct value_info){0, VALUE_REGISTER, size_of_type(type)});
     value by = add_compiled_value(plan, (struct value_info){count, VALUE_CONSTANT, SIZE_32});
-    add_instruction(plan, (struct instruction){op, type, .out = {out}, .in = {a, by}}, origin);
-    return out;
+    return add_step(plan, (struct instruction){op, type, .in = {a, by}}, size_of_type(type), origin);
+}
+
+/* nvcc divides by a constant with the high half of a product, which is irregular until it has been shifted.
+ */
+static void shift_whole_product(struct plan *plan, struct instruction *shift, uint32_t run_start,
+                                uint32_t origin) {
+    struct value_info count = plan->values[shift->in[1]].info;
+    if (shift->op != OP_SHIFT_RIGHT || size_of_type(shift->type) != SIZE_32 || count.kind != VALUE_CONSTANT ||
+        count.bits >= 32)
+        return;
+    const struct instruction *high = last_assignment(plan, shift->in[0], run_start);
+    if (!high || high->op != OP_MULTIPLY_HIGH || plan->values[high->in[1]].info.kind != VALUE_CONSTANT ||
+        last_assignment(plan, high->in[0], high - plan->code))
+        return;
+    value product =
+        add_step(plan, (struct instruction){OP_MULTIPLY_WIDE, high->type, .in = {high->in[0], high->in[1]}},
+                 SIZE_64, origin);
+    value upper = add_shift(plan, OP_SHIFT_RIGHT, type_is_signed(shift->type) ? TYPE_S64 : TYPE_U64, product,
+                            32 + count.bits, origin);
+    *shift = (struct instruction){OP_CONVERT, TYPE_U32, TYPE_U64, .out = {shift->out[0]}, .in = {upper}};
 }
 
 /* nvcc writes x / 32 * 4 as x >> 3 & ~3, whose first step is irregular. */
@@ -108,6 +132,7 @@ static void copy_function(struct plan *plan, const struct function *function, va
             instruction.out[j] = renamed(plan, &names, instruction.out[j]);
         divide_by_shifting(plan, &instruction);
         shift_out_masked_bits(plan, &instruction, run_start, entry + i);
+        shift_whole_product(plan, &instruction, run_start, entry + i);
         if (instruction.op == OP_CALL && instruction.in[1])
             give_up(PROBLEM_UNSUPPORTED, "it calls through a pointer");
         if (instruction.op == OP_CALL)

@@ -8,7 +8,7 @@
  * results are in the frame's rows. */
 enum service {
     SERVICE_VERIFY,   /* a group of accesses, whose bounds it then sets */
-    SERVICE_TRANSFER, /* a verified load or store, with a row for each element */
+    SERVICE_TRANSFER, /* a load or store, checked, with a row for each element */
     SERVICE_UPDATE,   /* a verified atomic */
     SERVICE_COPY,
     SERVICE_COMPUTE,
@@ -18,6 +18,8 @@ enum service {
     SERVICE_TRAP,
     SERVICE_COUNT,
 };
+
+enum { CACHE_LINE = 64, PREFETCH_DISTANCE = 512 };
 
 enum { ROW_OF_ADDRESSES, ROW_OF_RESULTS = ROW_OF_ADDRESSES, ROW_OF_OPERANDS, ROW_COUNT = 1 + MAX_OUTPUTS };
 

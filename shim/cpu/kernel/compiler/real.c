@@ -200,13 +200,26 @@ static ll_value widen(struct writer *w, enum format format, ll_value bits) {
     return as_bits(ll, ll_cast(ll, "fpext", half, LL_F32));
 }
 
+/* Of the two neighbours of an inexact result, the odd one can be rounded again without harm. */
+static ll_value to_odd_f32(struct ll *ll, ll_value bits) {
+    ll_value nearest = ll_cast(ll, "fptrunc", as_real(ll, bits), LL_F32),
+             back = ll_cast(ll, "fpext", nearest, LL_F64);
+    ll_value inexact = ll_compare(ll, "one", back, as_real(ll, bits));
+    ll_value outward =
+        ll_both(ll, inexact, ll_compare(ll, "sgt", ll_binary(ll, "sub", as_bits(ll, back), bits), ll_i64(0)));
+    ll_value inward = ll_binary(ll, "add", as_bits(ll, nearest), ll_cast(ll, "sext", outward, LL_I32));
+    return ll_binary(ll, "or", inward, ll_cast(ll, "zext", inexact, LL_I32));
+}
+
 static ll_value narrow(struct writer *w, const struct instruction *instruction, ll_value bits) {
     struct ll *ll = w->ll;
+    if (instruction->type == TYPE_F64 && instruction->mode == FORMAT_F16 && w->plan->has_f16)
+        bits = to_odd_f32(ll, bits);
     ll_value result, real = as_real(ll, bits);
     if (instruction->type == TYPE_F32 && instruction->mode == FORMAT_BF16) {
         ll_value odd = ll_with(ll, "and", ll_with(ll, "lshr", bits, 16), 1);
         result = ll_with(ll, "lshr", ll_binary(ll, "add", ll_with(ll, "add", bits, 0x7fff), odd), 16);
-    } else if (instruction->type == TYPE_F32 && instruction->mode == FORMAT_F16 && w->plan->has_f16) {
+    } else if (instruction->mode == FORMAT_F16 && w->plan->has_f16) {
         result = ll_resize(ll, ll_cast(ll, "bitcast", ll_cast(ll, "fptrunc", real, LL_F16), LL_I16), LL_I32,
                            false);
     } else {

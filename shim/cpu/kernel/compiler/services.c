@@ -51,72 +51,116 @@ static bool are_within(struct addresses addresses, uint32_t lanes, const struct 
     return !(bits & (bytes - 1)) && window_reach(window, window->start + furthest, extent);
 }
 
-SERVICE(verify) {
+/* Leaves the window in the site's bounds. False after a fault. */
+static bool reach_lane(struct frame *frame, const struct site *site, uint32_t thread, uint64_t address) {
     const struct instruction *instruction = &frame->instructions[site->origin];
-    struct addresses addresses = addresses_of(frame, site, base, row);
     struct bounds *bounds = &frame->bounds[site->bounds];
     uint64_t bytes = instruction->width * instruction->count;
-    if (are_within(addresses, lanes, site, bytes, &bounds->window))
-        return 0;
-    struct access access = {instruction->space, 0, bytes, bytes,
-                            instruction->op == OP_LOAD    ? "reads"
-                            : instruction->op == OP_STORE ? "writes"
-                                                          : "updates"};
-    for (int64_t i = 0; i < site->offset_count; i++)
-        FOR_LANES (lane, lanes) {
-            access.address = address_at(addresses, lane, site->offsets[i]);
-            if (!reach(frame->block, first_thread + lane, access, &bounds->window))
-                return 1;
-            if (!i && lanes & 1u << lane & -lanes &&
-                are_within(addresses, lanes, site, bytes, &bounds->window))
-                goto sound;
-        }
-sound:
+    const char *verb = instruction->op == OP_LOAD    ? "reads"
+                       : instruction->op == OP_STORE ? "writes"
+                                                     : "updates";
+    if (!reach(frame->block, thread, (struct access){instruction->space, address, bytes, bytes, verb},
+               &bounds->window))
+        return false;
     bounds->start = round_up(bounds->window.start, bytes);
     uint64_t needed = bounds->start - bounds->window.start + site->extent;
     bounds->room = needed > bounds->window.size ? 0 : (bounds->window.size - needed) / bytes + 1;
+    return true;
+}
+
+SERVICE(verify) {
+    const struct instruction *instruction = &frame->instructions[site->origin];
+    struct addresses addresses = addresses_of(frame, site, base, row);
+    uint32_t first = __builtin_ctz(lanes);
+    if (!reach_lane(frame, site, first_thread + first, address_at(addresses, first, site->offsets[0])))
+        return 1;
+    if (are_within(addresses, lanes, site, instruction->width * instruction->count,
+                   &frame->bounds[site->bounds].window))
+        return 0;
+    for (int64_t i = 0; i < site->offset_count; i++)
+        FOR_LANES (lane, lanes)
+            if (!reach_lane(frame, site, first_thread + lane, address_at(addresses, lane, site->offsets[i])))
+                return 1;
     return 0;
 }
 
+/* Known when each common one is compiled. */
+struct movement {
+    bool loads;
+    size_t width, count;
+};
+
 /* Sixteen bytes move in one access: programs publish a flag and its data that way. */
-INLINE void transfer_lanes(struct frame *frame, struct addresses addresses, uint32_t lanes, int64_t offset,
-                           bool loads, size_t width, size_t count) {
-    FOR_LANES (lane, lanes) {
-        char whole[16], *memory = memory_at(addresses, lane, offset);
-        if (loads)
-            memcpy(whole, memory, width * count);
-        for (size_t i = 0; i < count; i++) {
-            uint8_t *element = frame->rows[ROW_OF_OPERANDS + i].bytes + lane * width;
-            memcpy(loads ? element : (uint8_t *)whole + i * width,
-                   loads ? (uint8_t *)whole + i * width : element, width);
-        }
-        if (!loads)
-            memcpy(memory, whole, width * count);
+INLINE void move_lane(struct frame *frame, uint32_t lane, char *memory, struct movement movement) {
+    char whole[16];
+    if (movement.loads)
+        memcpy(whole, memory, movement.width * movement.count);
+    for (size_t i = 0; i < movement.count; i++) {
+        void *in_row = frame->rows[ROW_OF_OPERANDS + i].bytes + lane * movement.width,
+             *part = whole + i * movement.width;
+        memcpy(movement.loads ? in_row : part, movement.loads ? part : in_row, movement.width);
     }
+    if (!movement.loads)
+        memcpy(memory, whole, movement.width * movement.count);
 }
 
-INLINE void transfer_by_size(struct frame *frame, struct addresses addresses, uint32_t lanes,
-                             const struct instruction *instruction, bool loads) {
-    int64_t offset = instruction->offset;
-    switch (instruction->count * 16 + instruction->width) {
-    case 0x11: transfer_lanes(frame, addresses, lanes, offset, loads, 1, 1); break;
-    case 0x12: transfer_lanes(frame, addresses, lanes, offset, loads, 2, 1); break;
-    case 0x14: transfer_lanes(frame, addresses, lanes, offset, loads, 4, 1); break;
-    case 0x18: transfer_lanes(frame, addresses, lanes, offset, loads, 8, 1); break;
-    case 0x24: transfer_lanes(frame, addresses, lanes, offset, loads, 4, 2); break;
-    case 0x44: transfer_lanes(frame, addresses, lanes, offset, loads, 4, 4); break;
-    default:
-        transfer_lanes(frame, addresses, lanes, offset, loads, instruction->width, instruction->count);
-        break;
+/* Gives the lanes from the first that is misaligned or outside the window. */
+INLINE uint32_t move_lanes(struct frame *frame, struct addresses addresses, uint32_t lanes, int64_t offset,
+                           struct window window, struct movement movement) {
+    uint64_t bytes = movement.width * movement.count,
+             room = window.size < bytes ? 0 : window.size - bytes + 1;
+    for (; lanes; lanes &= lanes - 1) {
+        uint32_t lane = __builtin_ctz(lanes);
+        uint64_t address = address_at(addresses, lane, offset);
+        if (address - window.start >= room || address & (bytes - 1))
+            break;
+        move_lane(frame, lane, window.host + (address - window.start), movement);
     }
+    return lanes;
+}
+
+/* The first two cases are the same call, made with fewer choices left in its loop. */
+INLINE uint32_t move_by_kind(struct frame *frame, struct addresses addresses, uint32_t lanes, int64_t offset,
+                             struct window window, struct movement movement) {
+    if (addresses.row && !addresses.are_offsets)
+        return move_lanes(frame, (struct addresses){.row = addresses.row}, lanes, offset, window, movement);
+    if (addresses.row)
+        return move_lanes(frame, (struct addresses){.row = addresses.row, .are_offsets = true}, lanes, offset,
+                          window, movement);
+    return move_lanes(frame, addresses, lanes, offset, window, movement);
+}
+
+INLINE uint32_t move_by_size(struct frame *frame, struct addresses addresses, uint32_t lanes,
+                             const struct instruction *instruction, struct window window, bool loads) {
+#define MOVE(how, ...)                                                                                       \
+    how(frame, addresses, lanes, instruction->offset, window, (struct movement){loads, __VA_ARGS__})
+    switch (instruction->count * 16 + instruction->width) {
+    case 0x11: return MOVE(move_lanes, 1, 1);
+    case 0x12: return MOVE(move_lanes, 2, 1);
+    case 0x14: return MOVE(move_by_kind, 4, 1);
+    case 0x18: return MOVE(move_lanes, 8, 1);
+    case 0x24: return MOVE(move_lanes, 4, 2);
+    case 0x44: return MOVE(move_lanes, 4, 4);
+    default: return MOVE(move_lanes, instruction->width, instruction->count);
+    }
+#undef MOVE
 }
 
 SERVICE(transfer) {
     const struct instruction *instruction = &frame->instructions[site->origin];
-    if (instruction->op == OP_LOAD)
-        transfer_by_size(frame, addresses_of(frame, site, base, row), lanes, instruction, true);
-    else
-        transfer_by_size(frame, addresses_of(frame, site, base, row), lanes, instruction, false);
+    struct addresses addresses = addresses_of(frame, site, base, row);
+    struct bounds *bounds = &frame->bounds[site->bounds];
+    uintptr_t ahead =
+        PREFETCH_DISTANCE + (uintptr_t)memory_at(addresses, __builtin_ctz(lanes), instruction->offset);
+    __builtin_prefetch((void *)ahead);
+    __builtin_prefetch((void *)(ahead + CACHE_LINE));
+    while ((lanes = instruction->op == OP_LOAD
+                        ? move_by_size(frame, addresses, lanes, instruction, bounds->window, true)
+                        : move_by_size(frame, addresses, lanes, instruction, bounds->window, false))) {
+        uint32_t lane = __builtin_ctz(lanes);
+        if (!reach_lane(frame, site, first_thread + lane, address_at(addresses, lane, instruction->offset)))
+            return 1;
+    }
     return 0;
 }
 

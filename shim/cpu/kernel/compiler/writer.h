@@ -32,9 +32,13 @@ struct deferral {
     struct held in[3];
 };
 
+enum { MAX_GROUP = 64 };
+
 /* What an access has from the first of those that are checked together. */
 struct grouping {
     bool verified;
+    uint32_t bounds;
+    uint64_t extent;
     int64_t anchor;     /* their least offset */
     ll_value addresses; /* if they are lanes: with those of idle lanes made harmless */
 };
@@ -144,8 +148,8 @@ struct address {
     int64_t stride;
 };
 void write_access(struct writer *w, const struct instruction *instruction);
-ll_value ask_about(struct writer *w, enum service service, const struct address *address, int64_t *site,
-                   uint32_t length);
+ll_value ask_about(struct writer *w, enum service service, const struct address *address,
+                   const int64_t *offsets, uint32_t offset_count);
 
 /* bounds.c */
 void verify_access(struct writer *w, const struct instruction *instruction, struct address *address);

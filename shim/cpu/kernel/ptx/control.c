@@ -31,12 +31,17 @@ static void pass_parameters(struct translator *t, struct lexer *list, uint64_t *
         value own = with_constant(t, OP_ADD, TYPE_U32, term.place.base, term.place.offset);
         value slot = with_constant(t, OP_ADD, TYPE_U32, t->next_frame, *used);
         *used += round_up(term.place.bytes, FRAME_SLOT);
-        emit(t, (struct instruction){.op = OP_COPY,
-                                     .space = SPACE_LOCAL,
-                                     .source = SPACE_LOCAL,
-                                     .offset = term.place.bytes,
-                                     .in = {inward ? slot : own, inward ? own : slot,
-                                            constant(t, TYPE_U32, term.place.bytes)}});
+        struct instruction to = {.space = SPACE_LOCAL, .in = {inward ? slot : own}};
+        struct instruction from = {.space = SPACE_LOCAL, .in = {inward ? own : slot}};
+        uint64_t bytes = term.place.bytes;
+        if ((bytes == 4 || bytes == 8 || bytes == 16) && term.place.offset % bytes == 0)
+            move_words(t, to, from, bytes);
+        else
+            emit(t, (struct instruction){.op = OP_COPY,
+                                         .space = SPACE_LOCAL,
+                                         .source = SPACE_LOCAL,
+                                         .offset = bytes,
+                                         .in = {to.in[0], from.in[0], constant(t, TYPE_U32, bytes)}});
         lexer_accept(&t->lexer, ",");
     }
     *list = t->lexer;

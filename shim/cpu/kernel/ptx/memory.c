@@ -215,6 +215,18 @@ static void use_mbarrier(struct translator *t) {
     write_term(t, plain_term(t, 0), TYPE_U32, result);
 }
 
+void move_words(struct translator *t, struct instruction to, struct instruction from, unsigned bytes) {
+    from.op = OP_LOAD;
+    to.op = OP_STORE;
+    to.type = from.type = bytes == 8 ? TYPE_U64 : TYPE_U32;
+    to.width = from.width = bytes == 8 ? 8 : 4;
+    to.count = from.count = bytes / to.width;
+    for (int i = 0; i < to.count; i++)
+        to.in[1 + i] = from.out[i] = new_register(t, from.type);
+    emit(t, from);
+    emit(t, to);
+}
+
 static void copy_to_shared(struct translator *t) {
     require(t, ".shared .shared::cta");
     require(t, ".global");
@@ -228,6 +240,9 @@ static void copy_to_shared(struct translator *t) {
         bool is_ignore_flag = term->kind == TERM_REGISTER && size_of(t, term->value) == SIZE_PRED;
         present = is_ignore_flag ? choose(t, read_operand(t, 3, ".pred"), constant(t, TYPE_U32, 0), present)
                                  : read_operand(t, 3, ".u32");
+    } else if (size->literal.bits == 4 || size->literal.bits == 8 || size->literal.bits == 16) {
+        move_words(t, to, from, size->literal.bits);
+        return;
     }
     emit(t, (struct instruction){.op = OP_COPY,
                                  .space = to.space,

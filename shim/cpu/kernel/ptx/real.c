@@ -85,6 +85,7 @@ static void translate_real(struct translator *t) {
     t->type = small && form->op == OP_MULTIPLY_ADD ? TYPE_F64 : natural;
     t->flushes = flush && type->held_as == TYPE_F32 && form->op >= OP_ADD && form->op <= OP_DIVIDE;
     flush &= !t->flushes;
+    t->lenient = small && type->format == FORMAT_F16; /* too coarse for what is subnormal in f32 */
     value results[2] = {0};
     for (int element = 0; element < type->elements; element++) {
         value in[3] = {0};

@@ -150,6 +150,9 @@ value round_to_odd(struct translator *t, struct instruction giving_f64);
 /* integer.c */
 value limited_count(struct translator *t, value count); /* as .clamp or .wrap asks */
 
+/* memory.c: copies 4, 8 or 16 aligned bytes, between accesses that have only their space and address */
+void move_words(struct translator *t, struct instruction to, struct instruction from, unsigned bytes);
+
 /* video.c */
 value saturate_and_pack(struct translator *t);
 
