@@ -13,7 +13,6 @@ if(NVCC)
     add_device_object(${name} ${name}.cu)
   endforeach()
   add_conformance_on_both_engines(kernel_language 7 SOURCES "${language}" LIBRARIES stdc++)
-  # All of these wait for other threads in loops, which only the interpreter does.
-  add_conformance(kernel_groups SOURCES "${groups}" LIBRARIES stdc++)
+  add_conformance_on_both_engines(kernel_groups 1 SOURCES "${groups}" LIBRARIES stdc++)
   add_conformance_on_both_engines(kernel_launches 0 SOURCES "${launches}" LIBRARIES stdc++)
 endif()

@@ -23,7 +23,7 @@ add_compiled_test(test_kernel_images_compiled 0 test_kernel_images)
 add_executable(test_compiler test_compiler.c ptx_runner.c)
 target_include_directories(test_compiler PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(test_compiler PRIVATE cudashim cudashim_os nvidia_headers PkgConfig::CMOCKA)
-add_compiled_test(test_compiler 12 test_compiler) # as many as it has twins
+add_compiled_test(test_compiler 19 test_compiler) # its twins, and three more
 
 if(NOT WIN32)
   add_executable(test_random_kernels test_random_kernels.c random_kernel.c renaming.c)
@@ -73,7 +73,7 @@ if(NVCC)
   add_device_object(algorithms cub_algorithms.cu)
   add_cpu_test(test_cub SOURCES test_cub.c "${algorithms}" LIBRARIES stdc++ ENVIRONMENT SHIM_KERNELS=interpret)
   if(NOT CUDASHIM_SANITIZE)
-    add_compiled_test(test_cub_compiled 2 test_cub)
+    add_compiled_test(test_cub_compiled 1 test_cub)
   endif()
 
   add_device_object(without_ptx without_ptx.cu -gencode arch=compute_86,code=sm_86)

@@ -6,6 +6,7 @@
 #include "cpu/kernel/ptx_runner.h"
 #include "cpu/kernel/random_kernel.h"
 
+#include <cudashim.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,19 +29,18 @@ PATTERNS(types, "s32", "u32");
 PATTERNS(ramps, "mov.u32 x, tx;", "mov.u32 x, t;", "add.u32 x, t, $k;", "add.u32 x, t, $u;",
          "add.u32 x, tx, $u;", "sub.u32 x, $u, tx;", "mad.lo.u32 x, tx, $s, $u;", "mad.lo.u32 x, $u, 32, t;",
          "mov.u32 x, last;");
-PATTERNS(
-    steps, "add.u32 x, x, $k;", "add.u32 x, x, $u;", "sub.u32 x, x, tx;", "not.b32 x, x;", "neg.s32 x, x;",
-    "mul.lo.u32 x, x, $s;", "shl.b32 x, x, $s;", "shr.$t x, x, $s;", "shr.$t y, x, $s; and.b32 x, y, $k;",
-    "mul.hi.$t y, x, $k; shr.$t x, y, $s;", "and.b32 x, x, $k;", "and.b32 x, $u, x;", "or.b32 x, x, $k;",
-    "or.b32 x, x, $u;", "xor.b32 x, x, $k;", "xor.b32 x, x, $u;", "div.$t x, x, $u;", "div.$t x, x, $k;",
-    "rem.$t x, x, $u;", "rem.$t x, x, $k;", "min.$t x, x, $u;", "max.$t x, $u, x;", "min.$t x, $k, x;",
-    "max.$t x, x, $k;", "setp.$c.$t q, x, $u; selp.b32 x, x, $k, q;",
-    "setp.$c.$t q, $k, x; selp.b32 x, $u, x, q;", "setp.$c.$t q, x, t; selp.b32 x, $k, $u, q;",
-    "setp.$c.$t q, x, $u; @q add.u32 x, x, 32;", "mul.wide.$t a, x, $k; shr.s64 a, a, 33; cvt.u32.u64 x, a;",
-    "cvt.s64.$t a, x; cvt.s64.$t b, $u; min.s64 a, a, b; shr.u64 a, a, $s; cvt.u32.u64 x, a;",
-    "and.b32 y, x, 1023; mad.wide.u32 a, y, 4, table; ld.global.u32 x, [a];", "bar.sync 0;",
-    "{ and.b32 y, $u, 127; mov.u32 i, tx; again: add.u32 x, x, $u; add.u32 i, i, 32; setp.lt.u32 q, i, y;"
-    " @q bra again; }");
+PATTERNS(steps, "add.u32 x, x, $k;", "add.u32 x, x, $u;", "sub.u32 x, x, tx;", "not.b32 x, x;",
+         "neg.s32 x, x;", "mul.lo.u32 x, x, $s;", "shl.b32 x, x, $s;", "shr.$t x, x, $s;",
+         "shr.$t y, x, $s; and.b32 x, y, $k;", "mul.hi.$t y, x, $k; shr.$t x, y, $s;", "and.b32 x, x, $k;",
+         "and.b32 x, $u, x;", "or.b32 x, x, $k;", "or.b32 x, x, $u;", "xor.b32 x, x, $k;",
+         "xor.b32 x, x, $u;", "div.$t x, x, $u;", "div.$t x, x, $k;", "rem.$t x, x, $u;", "rem.$t x, x, $k;",
+         "min.$t x, x, $u;", "max.$t x, $u, x;", "min.$t x, $k, x;", "max.$t x, x, $k;",
+         "setp.$c.$t q, x, $u; selp.b32 x, x, $k, q;", "setp.$c.$t q, $k, x; selp.b32 x, $u, x, q;",
+         "setp.$c.$t q, x, t; selp.b32 x, $k, $u, q;", "setp.$c.$t q, x, $u; @q add.u32 x, x, 32;",
+         "mul.wide.$t a, x, $k; shr.s64 a, a, 33; cvt.u32.u64 x, a;",
+         "cvt.s64.$t a, x; cvt.s64.$t b, $u; min.s64 a, a, b; shr.u64 a, a, $s; cvt.u32.u64 x, a;",
+         "and.b32 y, x, 1023; mad.wide.u32 a, y, 4, table; ld.global.u32 x, [a];", "bar.sync 0;",
+         "{ and.b32 i, $u, 127; L: add.u32 x, x, $u; sub.s32 i, i, 32; setp.lt.s32 q, tx, i; @q bra L; }");
 PATTERNS(uses, "mov.u32 y, x;", "mov.u32 y, x; mov.u32 last, x;",
          "mul.wide.$t a, x, $k; mov.b64 {x, y}, a; add.u32 y, x, y;",
          "setp.$c.$t q, x, $k; selp.b32 y, h, 1, q;", "setp.$c.$t q, $u, x; selp.b32 y, h, 1, q;",
@@ -81,8 +81,20 @@ static uint32_t edge_float(uint64_t *random) {
     return (bits > 2 ? bits - 2 : 0) | next_random(random, 2) << 31;
 }
 
+static char verdict[500]; /* on the kernel that is not the twin */
+
+static void keep_verdict(void *context, cudashim_log_level level, const char *code, const char *message) {
+    (void)context, (void)level, (void)code;
+    fprintf(stderr, "%s\n", message); /* for compiled.sh */
+    if (strstr(message, "k0: "))
+        snprintf(verdict, sizeof verdict, "%s", message);
+}
+
 /* The body leaves its result in h. t is the thread's number in the grid. */
-static void compare_engines(const char *body, unsigned width, unsigned height, uint32_t (*edge)(uint64_t *)) {
+static void run_twins(const char *body, unsigned width, unsigned height, uint32_t (*edge)(uint64_t *),
+                      int launches) {
+    cudashim_set_log_callback(keep_verdict, NULL);
+    verdict[0] = 0;
     struct text ptx = {0};
     text_add(&ptx, PTX_HEADER);
     for (int twin = 0; twin < 2; twin++)
@@ -103,7 +115,7 @@ static void compare_engines(const char *body, unsigned width, unsigned height, u
     uint32_t *table = (uint32_t *)(uintptr_t)memory,
              *results[] = {table + TABLE_WORDS, table + TABLE_WORDS + MOST};
     uint64_t random = 0x9E3779B97F4A7C15;
-    for (int launch = 0; launch < LAUNCHES; launch++) {
+    for (int launch = 0; launch < launches; launch++) {
         uint32_t given[] = {edge(&random), edge(&random), edge(&random)};
         for (int i = 0; i < TABLE_WORDS; i++)
             table[i] = edge(&random);
@@ -125,6 +137,16 @@ static void compare_engines(const char *body, unsigned width, unsigned height, u
     assert_int_equal(cuMemFree(memory), CUDA_SUCCESS);
     assert_int_equal(cuModuleUnload(module), CUDA_SUCCESS);
     text_free(&ptx);
+}
+
+static void assert_verdict(const char *part) {
+    if (!strstr(verdict, part))
+        fail_msg("\"%s\" is not in \"%s\"", part, verdict);
+}
+
+static void compare_engines(const char *body, unsigned width, unsigned height, uint32_t (*edge)(uint64_t *)) {
+    run_twins(body, width, height, edge, LAUNCHES);
+    assert_verdict("compiled by");
 }
 
 static void lanes_that_seem_regular_are_right_when_they_are_not(void **state) {
@@ -199,6 +221,44 @@ static void atomics_give_each_lane_its_turn(void **state) {
         32, 1, edge_integer);
 }
 
+#define CLEAR_FLAG "mov.u32 i, sums; st.shared.u32 [i], 0; bar.sync 0;\n"
+
+static void a_warp_may_wait_for_a_later_one(void **state) {
+    (void)state;
+    run_twins(CLEAR_FLAG "and.b32 x, tx, 96; xor.b32 x, x, 96;\n"
+                         "wait: ld.volatile.shared.u32 y, [i]; setp.lt.u32 q, y, x; @q bra wait;\n"
+                         "add.u32 y, y, 32; st.volatile.shared.u32 [i], y; mad.lo.u32 h, h, 31, y;\n"
+                         "setp.lt.u32 q, tx, u0; bar.red.popc.u32 y, 0, q; mad.lo.u32 h, h, 31, y;",
+              128, 1, edge_integer, 20);
+    assert_verdict("compiled by");
+}
+
+static void a_lane_that_waits_for_its_neighbour_is_left_to_the_interpreter(void **state) {
+    (void)state;
+    run_twins(CLEAR_FLAG "wait: ld.volatile.shared.u32 y, [i]; setp.ne.u32 q, y, tx; @q bra wait;\n"
+                         "add.u32 h, y, 1; st.volatile.shared.u32 [i], h;",
+              8, 1, edge_integer, 1);
+    assert_verdict("may wait for another of their warp");
+}
+
+static void assert_refused_with_registers(int count, const char *reason) {
+    struct text body = {0};
+    text_format(&body, ".reg .b32 v<%d>;\n", count);
+    for (int i = 0; i < count; i++)
+        text_format(&body, "brev.b32 v%d, h;\n", i);
+    for (int i = 0; i < count; i++)
+        text_format(&body, "mad.lo.u32 h, h, 31, v%d;\n", i);
+    run_twins(text_string(&body), 32, 1, edge_integer, 1);
+    assert_verdict(reason);
+    text_free(&body);
+}
+
+static void huge_kernels_are_left_to_the_interpreter(void **state) {
+    (void)state;
+    assert_refused_with_registers(5000, "more than 8192 instructions");
+    assert_refused_with_registers(600, "bytes of registers");
+}
+
 int main(int count, char **arguments) {
     seed_count = count > 1 ? strtoull(arguments[1], NULL, 10) : seed_count;
     const struct CMUnitTest tests[] = {
@@ -207,6 +267,9 @@ int main(int count, char **arguments) {
         cmocka_unit_test(flushes_by_hand_among_what_keeps_subnormals),
         cmocka_unit_test(rounds_down_as_expf_does),
         cmocka_unit_test(atomics_give_each_lane_its_turn),
+        cmocka_unit_test(a_warp_may_wait_for_a_later_one),
+        cmocka_unit_test(a_lane_that_waits_for_its_neighbour_is_left_to_the_interpreter),
+        cmocka_unit_test(huge_kernels_are_left_to_the_interpreter),
     };
     return cmocka_run_group_tests(tests, fresh_device, NULL);
 }

@@ -87,8 +87,8 @@ static void store_by_service(struct writer *w, const struct instruction *instruc
 static void load_uniform(struct writer *w, const struct instruction *instruction,
                          const struct address *address, struct places places) {
     struct ll *ll = w->ll;
-    ll_variable results[MAX_OUTPUTS];
-    ll_value elements[MAX_OUTPUTS];
+    ll_variable results[MAX_OUTPUTS] = {0};
+    ll_value elements[MAX_OUTPUTS] = {0};
     ll_label open = ll_if(ll, ll_not(ll, address->irregular), LL_MOSTLY);
     load_one(w, instruction, place_of_lane(w, places, 0), elements);
     for (int i = 0; i < instruction->count; i++) {
@@ -116,7 +116,7 @@ static void store_uniform(struct writer *w, const struct instruction *instructio
     struct ll *ll = w->ll;
     ll_value lane =
         ll_with(ll, "xor", ll_intrinsic(ll, "ctlz", 2, (ll_value[]){w->lanes, ll_bool(true)}), 31);
-    ll_value last[MAX_OUTPUTS];
+    ll_value last[MAX_OUTPUTS] = {0};
     for (int i = 0; i < instruction->count; i++) {
         value v = instruction->in[1 + i];
         last[i] = is_uniform(shape_of(w->plan, v))
@@ -202,7 +202,7 @@ static void transfer(struct writer *w, const struct instruction *instruction, co
                  !(loads && instruction->space == SPACE_SHARED);
     ll_value is_open[WAYS] = {can_go_whole(w, instruction, address),
                               masks ? ll_not(ll, address->irregular) : ll_bool(false), ll_bool(true)};
-    ll_variable results[MAX_OUTPUTS];
+    ll_variable results[MAX_OUTPUTS] = {0};
     for (int i = 0; loads && i < instruction->count; i++)
         results[i] = ll_declare(ll, type_in_memory(w, instruction));
     ll_label end = ll_new_label(ll);
@@ -229,7 +229,7 @@ void write_access(struct writer *w, const struct instruction *instruction) {
     struct address address = read_address(w, instruction);
     verify_access(w, instruction, &address);
     struct places places = places_of(w, instruction, &address);
-    ll_value elements[MAX_OUTPUTS];
+    ll_value elements[MAX_OUTPUTS] = {0};
     for (int i = 0; instruction->op == OP_STORE && i < instruction->count; i++)
         elements[i] =
             ll_resize(w->ll, read_lanes(w, instruction->in[1 + i]), ll_integer_of(instruction->width), false);

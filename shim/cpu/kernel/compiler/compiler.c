@@ -7,7 +7,7 @@
 const char compiler_passes[] = "function(mem2reg,instsimplify,simplifycfg,sccp,early-cse,jump-threading,"
                                "instsimplify,adce,simplifycfg)";
 
-enum { MAX_STATE_BYTES = 32 << 20, ENDED = -1 };
+enum { MAX_STATE_BYTES = 32 << 20, MAX_LIVE_BYTES = 64 << 10, TURNS_BEFORE_RESTING = 16, ENDED = -1 };
 
 static bool has_feature(const struct plan *plan, const char *name) {
     const char *features = plan->specialization->features;
@@ -65,13 +65,45 @@ static bool is_crowded(const struct plan *plan) {
     return false;
 }
 
+static uint32_t vector_bytes_of(const struct plan *plan, value v) {
+    enum size size = plan->values[v].info.size;
+    return shape_of(plan, v)->regularity != VARYING || size == SIZE_PRED
+               ? 0
+               : plan->width * (size == SIZE_64 ? 8 : 4);
+}
+
+/* What does not fit in the processor's registers goes on the stack of a thread that may be the program's. */
+static void refuse_large_frame(const struct plan *plan) {
+    uint32_t *released = pool_array(plan->pool, plan->count + 1, sizeof *released);
+    for (const struct section *section = plan->sections; section < plan->sections + plan->section_count;
+         section++) {
+        uint32_t bytes = 0;
+        FOR_MEMBERS (v, plan, section->live)
+            bytes += vector_bytes_of(plan, v);
+        for (uint32_t i = section->start; i < section->end && bytes <= MAX_LIVE_BYTES; i++) {
+            bytes -= released[i];
+            for (int j = 0; j < MAX_OUTPUTS; j++) {
+                value out = plan->code[i].out[j];
+                uint32_t more = holds_register(plan, section->live, out) ? 0 : vector_bytes_of(plan, out);
+                bytes += more;
+                if (plan->values[out].member == NOWHERE)
+                    released[larger(plan->values[out].last_read, i + 1)] += more;
+            }
+        }
+        if (bytes > MAX_LIVE_BYTES)
+            give_up(PROBLEM_UNSUPPORTED, "it uses more than %d bytes of registers a warp at once",
+                    MAX_LIVE_BYTES);
+        released[section->end] = 0;
+    }
+}
+
 static void make_plan(struct plan *plan) {
     note_features(plan);
     flatten(plan);
     form_gangs(plan, WARP_SIZE);
     place_courtesies(plan);
     find_sections(plan);
-    refuse_waiting_loops(plan);
+    place_rests(plan);
     find_shapes(plan);
     if (plan->width > plan->vector_lanes && plan->gangs > 1 && !can_tell_warps(plan) && is_crowded(plan)) {
         form_gangs(plan, plan->vector_lanes);
@@ -79,6 +111,8 @@ static void make_plan(struct plan *plan) {
     }
     finish_flow(plan);
     refuse_split_meetings(plan);
+    refuse_waiting_in_warp(plan);
+    refuse_large_frame(plan);
     plan->flushes = should_flush(plan);
 }
 
@@ -120,6 +154,7 @@ static void forget_last_gang(struct writer *w) {
         if (w->junctions[s].parked.name)
             ll_set(ll, w->junctions[s].parked, ll_i32(0));
     ll_set(ll, w->running, ll_undefined(w->running.type));
+    ll_set(ll, w->patience, ll_i32(TURNS_BEFORE_RESTING));
 }
 
 static void start_gang(struct writer *w) {
@@ -171,8 +206,12 @@ static void write_block(struct writer *w, ll_value memories) {
     struct ll *ll = w->ll;
     ll_label pass = ll_new_label(ll);
     write_part(w, PER_BLOCK);
-    w->waiting = ll_declare_as(ll, ll_i32(0));
-    w->votes = ll_declare_as(ll, ll_i32(0));
+    ll_value kept_waiting = in_frame(w, offsetof(struct frame, waiting)),
+             kept_votes = in_frame(w, offsetof(struct frame, votes));
+    w->waiting =
+        ll_declare_as(ll, w->plan->rests ? ll_load(ll, ll_scalar(LL_I32), kept_waiting, false) : ll_i32(0));
+    w->votes =
+        ll_declare_as(ll, w->plan->rests ? ll_load(ll, ll_scalar(LL_I32), kept_votes, false) : ll_i32(0));
     w->tally = ll_declare_as(ll, ll_i32(0));
     ll_end_if(ll, pass);
     ll_value last_waiting = w->plan->pauses ? ll_get(ll, w->waiting) : ll_i32(0);
@@ -181,6 +220,11 @@ static void write_block(struct writer *w, ll_value memories) {
     ll_set(ll, w->votes, ll_select(ll, opens, ll_i32(0), votes));
     ll_set(ll, w->waiting, ll_i32(0));
     write_pass(w, memories, last_waiting);
+    if (w->plan->rests) {
+        ll_store(ll, ll_get(ll, w->waiting), kept_waiting, false);
+        ll_store(ll, ll_get(ll, w->votes), kept_votes, false);
+        ll_jump_if(ll, ll_test(ll, "uge", ll_get(ll, w->waiting), WAITING_IN_LOOP), LL_EVEN, w->leave);
+    }
     ll_jump_if(ll, ll_test(ll, "ne", ll_get(ll, w->waiting), 0), LL_EVEN, pass);
 }
 
@@ -218,6 +262,7 @@ static struct writer new_writer(const struct plan *plan, struct ll *ll, ll_value
     w.running = ll_declare(ll, ll_scalar(LL_I32));
     w.living = ll_declare(ll, ll_scalar(LL_I32));
     w.courteous = ll_declare(ll, ll_scalar(LL_I1));
+    w.patience = ll_declare(ll, ll_scalar(LL_I32));
     w.next_gang = ll_new_label(ll);
     w.gang_ended = ll_new_label(ll);
     w.leave = ll_new_label(ll);
@@ -245,12 +290,9 @@ const char *compile_to_llvm(const struct program *program, const struct speciali
     write_prologue(&w);
     write_blocks(&w, in_frame(&w, memories));
     ll_place(&ll, only_needs);
-    ll_store(&ll, ll_i64(state_bytes),
-             ll_with(&ll, "add", parameters[1], offsetof(struct needs, state_bytes)), false);
-    ll_store(&ll, ll_i64(w.bounds_count),
-             ll_with(&ll, "add", parameters[1], offsetof(struct needs, bounds_count)), false);
-    ll_store(&ll, ll_i64(plan.flushes), ll_with(&ll, "add", parameters[1], offsetof(struct needs, flushes)),
-             false);
+    const uint64_t needs[NEED_COUNT] = {state_bytes, w.bounds_count, plan.flushes, plan.rests};
+    for (size_t i = 0; i < NEED_COUNT; i++)
+        ll_store(&ll, ll_i64(needs[i]), ll_with(&ll, "add", parameters[1], i * sizeof *needs), false);
     ll_end_if(&ll, w.leave);
     ll_return(&ll);
     return ll_finish(&ll, COMPILED_ENTRY);

@@ -63,7 +63,7 @@ static void split(struct plan *plan) {
         section->target = last->op == OP_BRANCH ? section_at[last->target] : NOWHERE;
         section->falls = !ends_section(last) || (last->op == OP_BRANCH && last->in[0]);
         plan->pauses |= section->pause != PAUSE_NONE;
-        plan->gives_way_somewhere |= section->pause == PAUSE_TO_GIVE_WAY;
+        plan->takes_turns |= section->pause == PAUSE_TO_GIVE_WAY;
     }
 }
 

@@ -55,16 +55,15 @@ struct frame {
     const struct value_info *values;
     const struct instruction *instructions;
     struct block *block;
+    uint32_t waiting, votes; /* of a block that rests; `waiting` is 0 once it has ended */
     bool flushes;
     _Alignas(64) struct bounds bounds[];
 };
 
-struct needs {
-    uint64_t state_bytes, bounds_count, flushes;
-};
+enum need { NEED_STATE_BYTES, NEED_BOUNDS, NEED_FLUSHING, NEED_RESTS, NEED_COUNT };
 
 /* Runs the frame's blocks or, without a frame, states its needs. */
-typedef void compiled_function(struct frame *frame, struct needs *needs);
+typedef void compiled_function(struct frame *frame, uint64_t needs[NEED_COUNT]);
 
 extern service_function *const compiled_services[SERVICE_COUNT];
 

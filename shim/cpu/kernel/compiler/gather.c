@@ -32,7 +32,7 @@ void store_one(struct writer *w, const struct instruction *instruction, ll_value
     ll_value whole = instruction->count > 1 ? ll_undefined(type_of_one(instruction)) : elements[0];
     for (int i = 0; instruction->count > 1 && i < instruction->count; i++)
         whole = ll_insert(w->ll, whole, elements[i], i);
-    ll_store(w->ll, whole, place, false);
+    ll_store(w->ll, whole, place, instruction->count > 1); /* lest LLVM split it */
 }
 
 /* Transposes each square of 4 by 4 that the vectors have side by side, as processors can. */
@@ -111,7 +111,7 @@ void load_whole(struct writer *w, const struct instruction *instruction, struct 
 }
 
 static ll_value interleaved(struct writer *w, const ll_value *elements, unsigned count) {
-    ll_value parts[MAX_OUTPUTS];
+    ll_value parts[MAX_OUTPUTS] = {0};
     int sources[MAX_OUTPUTS * WARP_SIZE];
     for (unsigned i = 0; i < count; i++)
         parts[i] = elements[i];
@@ -128,7 +128,7 @@ void store_whole(struct writer *w, const struct instruction *instruction, struct
         ll_store(ll, interleaved(w, elements, instruction->count), place_of_lane(w, places, 0), false);
         return;
     }
-    ll_value parts[MAX_OUTPUTS];
+    ll_value parts[MAX_OUTPUTS] = {0};
     for (int i = 0; is_quad(instruction) && i < 4; i++)
         parts[i] = ll_cast(ll, "bitcast", elements[i], LL_F32);
     if (is_quad(instruction))

@@ -41,9 +41,14 @@ static void note_waiting(struct writer *w, unsigned reason) {
 void write_pause(struct writer *w, uint32_t s) {
     struct ll *ll = w->ll;
     const struct instruction *barrier = &w->plan->code[w->plan->sections[s].start];
-    bool at_barrier = w->plan->sections[s].pause == PAUSE_AT_BARRIER;
+    enum pause pause = w->plan->sections[s].pause;
+    bool at_barrier = pause == PAUSE_AT_BARRIER;
     ll_label onward = ll_new_label(ll), wake = ll_new_label(ll);
-    if (!at_barrier)
+    if (pause == PAUSE_TO_REST) {
+        ll_set(ll, w->patience, ll_with(ll, "sub", ll_get(ll, w->patience), 1));
+        ll_jump_if(ll, ll_test(ll, "ne", ll_get(ll, w->patience), 0), LL_MOSTLY, onward);
+    }
+    if (pause == PAUSE_TO_GIVE_WAY)
         ll_jump_if(ll, ll_not(ll, ll_get(ll, w->courteous)), LL_EVEN, onward);
     if (at_barrier && barrier->in[2]) {
         ll_value votes =
@@ -54,10 +59,12 @@ void write_pause(struct writer *w, uint32_t s) {
     move_gang(w, s, true);
     ll_store(ll, ll_i32(w->wake_count), in_gang(w, SHELF_OF_PAUSE), false);
     *APPEND(w->plan->pool, w->wakes, w->wake_count) = wake;
-    note_waiting(w, at_barrier ? WAITING_AT_BARRIER : WAITING_FOR_TURN);
+    note_waiting(w, at_barrier               ? WAITING_AT_BARRIER
+                    : pause == PAUSE_TO_REST ? WAITING_IN_LOOP
+                                             : WAITING_FOR_TURN);
 
     ll_place(ll, wake);
-    if (at_barrier && w->plan->gives_way_somewhere) {
+    if (at_barrier && w->plan->takes_turns) {
         ll_label open = ll_if(ll, ll_not(ll, w->opens_barrier), LL_EVEN);
         note_waiting(w, WAITING_AT_BARRIER);
         ll_place(ll, open);

@@ -59,7 +59,7 @@ struct value_facts {
 typedef uint64_t *register_set;
 
 /* A gang may stop at the start of a section, to let the others run. */
-enum pause { PAUSE_NONE, PAUSE_AT_BARRIER, PAUSE_TO_GIVE_WAY };
+enum pause { PAUSE_NONE, PAUSE_AT_BARRIER, PAUSE_TO_GIVE_WAY, PAUSE_TO_REST };
 
 /* A straight run of instructions. */
 struct section {
@@ -91,7 +91,8 @@ struct plan {
     uint32_t section_count;
     value *members;
     uint32_t member_count, set_words;
-    bool pauses, gives_way_somewhere;
+    bool pauses, takes_turns; /* at all, and other than at barriers */
+    bool rests;               /* so a block may be left unfinished for a while */
 
     uint32_t width, gangs;
     uint32_t row_length; /* gangs do not cross a multiple of it */
@@ -181,8 +182,12 @@ struct shape join_shapes(struct shape a, struct shape b);
 bool never_wraps(const struct plan *plan, value v);
 
 /* hazards.c */
-void refuse_waiting_loops(const struct plan *plan);
+
 void place_courtesies(struct plan *plan);
 void refuse_split_meetings(const struct plan *plan);
+
+/* polling.c */
+void place_rests(struct plan *plan);
+void refuse_waiting_in_warp(const struct plan *plan);
 
 #endif

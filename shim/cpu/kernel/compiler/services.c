@@ -64,7 +64,8 @@ static bool reach_lane(struct frame *frame, const struct site *site, uint32_t th
         return false;
     bounds->start = round_up(bounds->window.start, bytes);
     uint64_t needed = bounds->start - bounds->window.start + site->extent;
-    bounds->room = needed > bounds->window.size ? 0 : (bounds->window.size - needed) / bytes + 1;
+    bounds->room =
+        needed > bounds->window.size ? 0 : ((bounds->window.size - needed) >> __builtin_ctzll(bytes)) + 1;
     return true;
 }
 

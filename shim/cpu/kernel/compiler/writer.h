@@ -66,7 +66,7 @@ struct writer {
     ll_value frame, block, shared;
     ll_value gang, memory; /* its number, and the address of its registers */
     uint32_t gang_bytes;
-    ll_variable running, living, courteous, votes, tally, waiting;
+    ll_variable running, living, courteous, patience, votes, tally, waiting;
     ll_label next_gang, gang_ended, leave;
     ll_value opens_barrier; /* of this pass over the gangs */
     ll_label *wakes;
@@ -76,7 +76,7 @@ struct writer {
 enum { SHELF_OF_PAUSE = 0, SHELF_OF_LIVING = 4, SHELF_OF_RUNNING = 8, FIXED_SHELVES = 12 };
 
 /* Why gangs have paused in a pass. */
-enum { WAITING_AT_BARRIER = 1, WAITING_FOR_TURN = 2 };
+enum { WAITING_AT_BARRIER = 1, WAITING_FOR_TURN = 2, WAITING_IN_LOOP = 4 };
 
 static inline uint32_t all_lanes(const struct writer *w) {
     return UINT32_MAX >> (32 - w->plan->width);

@@ -1,6 +1,7 @@
 /* The pure ops, on whole rows. Idle lanes are computed too, so none may trap on any input. */
 #include "cpu/kernel/interpreter/machine.h"
 
+#include "cpu/float8.h"
 #include "cpu/half.h"
 
 #include <math.h>
@@ -89,10 +90,6 @@ static inline uint32_t permuted(uint32_t low, uint32_t high, uint32_t selector) 
            chosen_byte(low, high, selector, 2) | chosen_byte(low, high, selector, 3);
 }
 
-static inline float e4m3_to_f32(uint32_t bits) {
-    return (bits & 0x7f) == 0x7f ? NAN : f16_to_f32((bits & 0x80) << 8 | (bits & 0x7f) << 7) * 256;
-}
-
 static inline float sign_unless(bool kept, float x) {
     return f32_from_bits(f32_to_bits(x) & (-(uint32_t)kept | 0x80000000));
 }
@@ -131,7 +128,7 @@ LANES(find_nth, uint32_t, uint32_t, uint32_t, find_nth_bit(a[i], b[i], c[i]))
 LANES(widen_f16, float, uint32_t, uint32_t, f16_to_f32(a[i]))
 LANES(widen_bf16, float, uint32_t, uint32_t, bf16_to_f32(a[i]))
 LANES(widen_e4m3, float, uint32_t, uint32_t, e4m3_to_f32(a[i]))
-LANES(widen_e5m2, float, uint32_t, uint32_t, f16_to_f32(a[i] << 8))
+LANES(widen_e5m2, float, uint32_t, uint32_t, e5m2_to_f32(a[i]))
 LANES(nearest_f16, uint32_t, float, float, isnan(a[i]) ? 0x7fff : f32_to_f16(a[i]))
 LANES(nearest_bf16, uint32_t, float, float, isnan(a[i]) ? 0x7fff : f32_to_bf16(a[i]))
 
