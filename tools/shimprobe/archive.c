@@ -129,14 +129,15 @@ static const char *visit_archive(struct walk *walk, const struct input *input, c
     struct stream stream = {input, 0};
     zlib_filefunc64_def functions = {open_stream,     read_stream,     NULL,   tell_stream, seek_stream,
                                      always_an_error, always_an_error, &stream};
-    unz_global_info64 whole;
+    char magic[4];
+    /* An archive with no member starts with its closing record, where minizip does not find it. */
+    if (input_read(input, 0, magic, sizeof magic) && memcmp(magic, "PK\5\6", sizeof magic) == 0)
+        return NULL;
     unzFile zip = unzOpen2_64("", &functions);
     if (!zip)
         return damaged;
-    bool empty = unzGetGlobalInfo64(zip, &whole) == UNZ_OK && whole.number_entry == 0;
-    const char *problem = empty ? NULL : weigh(walk, zip);
-    for (int status = empty ? UNZ_END_OF_LIST_OF_FILE : unzGoToFirstFile(zip); !problem && status == UNZ_OK;
-         status = unzGoToNextFile(zip))
+    const char *problem = weigh(walk, zip);
+    for (int status = unzGoToFirstFile(zip); !problem && status == UNZ_OK; status = unzGoToNextFile(zip))
         problem = visit_member(walk, zip, prefix, depth);
     unzClose(zip);
     return problem;
