@@ -1,6 +1,6 @@
 set(HARDENING_DIR "${CMAKE_CURRENT_BINARY_DIR}/bin")
 add_custom_target(hardening_tests)
-add_dependencies(hardening_tests fakes shimprobe cudashim_alias client cuda10)
+add_dependencies(hardening_tests core_tests)
 
 # It stands in front of the sanitizers' allocator, so it is built without them.
 add_library(fault_injector MODULE faults.c)
@@ -14,6 +14,20 @@ foreach(version 12090 13000)
   add_fake(sturdy-cudart-${major} SONAME libcudart.so.${major} SOURCES ../fakes/cudart.c fake_copies.c DEFINES VERSION=${version})
   target_compile_options(fake_sturdy-cudart-${major} PRIVATE -ftls-model=initial-exec)
 endforeach()
+
+set(generations 10.2 12 13)
+set(versions 10020 12090 13000)
+foreach(generation version IN ZIP_LISTS generations versions)
+  add_fake(echo-cudart-${generation} SONAME libcudart.so.${generation} SOURCES ../fakes/cudart.c fake_echo.c
+           DEFINES VERSION=${version})
+endforeach()
+foreach(soname cuda.so.1 cudart.so.13 cudart.so.99 cublas.so.10 cublas.so.13 cudnn.so.9 curand.so.10)
+  add_fake(bare-lib${soname} SONAME lib${soname} SOURCES fake_bare.c)
+endforeach()
+
+add_executable(caller caller.c)
+target_compile_definitions(caller PRIVATE DROP_INS="${CUDASHIM_PRIVATE_DIR}/drop-in")
+target_link_libraries(caller PRIVATE ${CMAKE_DL_LIBS})
 
 add_executable(plugin_host plugin_host.c)
 target_link_libraries(plugin_host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
@@ -35,9 +49,9 @@ foreach(name IN LISTS workloads)
 endforeach()
 string(REPEAT /room-for-a-path 6 run_path_room)
 set_target_properties(workload_to_install PROPERTIES BUILD_RPATH ${run_path_room})
-set_target_properties(plugin_host ${workloads} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${HARDENING_DIR}"
+set_target_properties(caller plugin_host ${workloads} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${HARDENING_DIR}"
                       LIBRARY_OUTPUT_DIRECTORY "${HARDENING_DIR}")
-add_dependencies(hardening_tests fault_injector plugin_host ${workloads})
+add_dependencies(hardening_tests fault_injector caller plugin_host ${workloads})
 
 add_library(sweep STATIC sweep.c)
 target_link_libraries(sweep PUBLIC machine)

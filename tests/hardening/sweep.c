@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_FAILURES_SHOWN = 4, MILLISECONDS_FOR_ORPHANS = 20000 };
+enum { MOST_FAILURES_SHOWN = 8, MILLISECONDS_FOR_ORPHANS = 20000 };
 
 struct run {
     struct outcome outcome;
@@ -21,8 +21,14 @@ struct run {
 
 static long bad_runs;
 
-static bool is_thorough(void) {
-    return getenv("HARDENING_THOROUGH") != NULL;
+/* Over how many values N is spread: 0 for all, -1 for none. */
+static long values_for(const struct sweep *sweep) {
+    const char *asked = getenv("HARDENING_VALUES");
+    long values = asked ? strtol(asked, NULL, 10) : sweep->runs;
+#ifdef CUDASHIM_SANITIZED
+    values = asked ? values : sweep->is_cold ? -1 : 1; /* A run costs ten times as much. */
+#endif
+    return sweep->most_runs && (values == 0 || values > sweep->most_runs) ? sweep->most_runs : values;
 }
 
 static bool orphans_end(void) {
@@ -148,6 +154,9 @@ static void show(const struct sweep *sweep, const struct run *run, const char *p
 }
 
 void run_sweep(struct sweep sweep) {
+    long most = values_for(&sweep);
+    if (most < 0)
+        return;
     assert_int_equal(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
     struct fault fault = {.kind = sweep.kind, .in_helpers = sweep.in_helpers};
     struct run undisturbed = run_with(&sweep, fault, fresh_cache());
@@ -158,10 +167,7 @@ void run_sweep(struct sweep sweep) {
         strstr(undisturbed.outcome.out, ": error") || names_the_shortage(undisturbed.outcome.err))
         fail_msg("%s fails undisturbed: %s\n%s%s", sweep.command, problem ? problem : "",
                  undisturbed.outcome.out, undisturbed.outcome.err);
-    long total = undisturbed.faults.seen, most = is_thorough() ? sweep.thorough_runs : sweep.runs;
-#ifdef CUDASHIM_SANITIZED
-    most = is_thorough() ? most : 1; /* A run costs ten times as much. */
-#endif
+    long total = undisturbed.faults.seen;
     long stride = most ? (total + most - 1) / most : 1, failures = 0, runs = 0;
     assert_true(total > 0);
     for (fault.nth = (stride + 1) / 2; fault.nth <= total; fault.nth += stride)
@@ -169,7 +175,7 @@ void run_sweep(struct sweep sweep) {
             fault.lasts = lasts;
             struct run run = run_with(&sweep, fault, sweep.is_cold ? fresh_cache() : undisturbed.cache);
             problem = judge(&sweep, &run, &undisturbed);
-            if (problem && failures++ < (is_thorough() ? 2 * total : MOST_FAILURES_SHOWN))
+            if (problem && failures++ < MOST_FAILURES_SHOWN)
                 show(&sweep, &run, problem);
         }
     print_message("%s: %ld calls, %ld runs, %ld bad\n", sweep.command, total, runs, failures);

@@ -10,9 +10,8 @@ struct sweep {
     enum fault_kind kind;
     bool is_cold; /* each run starts with an empty cache, and must leave only sound entries */
     bool in_helpers;
-    /* N is spread over about this many values; 0 is every N. The second counts if HARDENING_THOROUGH is set.
-     */
-    int runs, thorough_runs;
+    int runs;      /* N is spread over about this many values; 0 is every N. HARDENING_VALUES replaces it */
+    int most_runs; /* a bound on that too, or 0 */
 };
 
 void run_sweep(struct sweep sweep);

@@ -28,7 +28,7 @@ static void shortages_in_the_host(void **state) {
 static void shortages_in_the_helper(void **state) {
     (void)state;
     need_llvm();
-    SWEEP(COMPILED, FAULT_ALLOCATION, .is_cold = true, .in_helpers = true, .runs = 2, .thorough_runs = 300);
+    SWEEP(COMPILED, FAULT_ALLOCATION, .is_cold = true, .in_helpers = true, .runs = 2, .most_runs = 100);
     SWEEP(COMPILED, FAULT_OPEN, .is_cold = true, .in_helpers = true, .runs = 1);
     SWEEP(COMPILED, FAULT_SPAWN, .is_cold = true, .in_helpers = true);
 }

@@ -43,6 +43,9 @@ static const char *sprung_trap(void) {
 
 /* The program's RUNPATH leads to a copy of the shim, since its users may not be able to read the build. */
 static void install(const char *program) {
+#ifdef CUDASHIM_SANITIZED
+    skip(); /* The leak checker cannot stop such a program's threads, and no variable reaches it. */
+#endif
     struct statvfs disk;
     if (geteuid() != 0 || statvfs(".", &disk) != 0 || disk.f_flag & ST_NOSUID ||
         strstr(read_file("/proc/self/status", NULL), "NoNewPrivs:\t1") || shell(AS_INVOKER " true").status)
