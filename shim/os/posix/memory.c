@@ -86,17 +86,41 @@ void os_release_addresses(void *base, size_t size) {
     munmap(base, size);
 }
 
-/* An anonymous shared mapping, of which mremap makes further views: it needs no file descriptor. */
+/* Pages are an anonymous shared mapping, of which mremap makes further views, so that thousands need no file
+ * descriptor. Where mremap cannot, as under qemu-user, they are a file in memory, and the pointer is odd. */
+static bool can_repeat(void *mapping, size_t size) {
+    void *again = mremap(mapping, 0, size, MREMAP_MAYMOVE);
+    return again != MAP_FAILED && munmap(again, size) == 0;
+}
+
+static int descriptor_of(const void *pages) {
+    return (uintptr_t)pages & 1 ? (int)((uintptr_t)pages / 2) : -1;
+}
+
 void *os_create_pages(size_t size) {
-    return map(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS);
+    void *mapping = map(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS);
+    if (!mapping || can_repeat(mapping, (size_t)getpagesize()))
+        return mapping;
+    munmap(mapping, size);
+    int file = memfd_create("cudashim", MFD_CLOEXEC);
+    if (file >= 0 && ftruncate(file, (off_t)size) == 0)
+        return (void *)((uintptr_t)file * 2 + 1); /* NOLINT(performance-no-int-to-ptr) */
+    if (file >= 0)
+        close(file);
+    return NULL;
 }
 
 void os_close_pages(void *pages, size_t size) {
-    munmap(pages, size);
+    if (descriptor_of(pages) < 0)
+        munmap(pages, size);
+    else
+        close(descriptor_of(pages));
 }
 
 bool os_open_view(void *pages, void *base, size_t size) {
-    return mremap(pages, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, base) != MAP_FAILED;
+    if (descriptor_of(pages) < 0)
+        return mremap(pages, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, base) != MAP_FAILED;
+    return mmap(base, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, descriptor_of(pages), 0) == base;
 }
 
 bool os_close_view(void *base, size_t size) {
