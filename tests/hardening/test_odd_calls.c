@@ -150,6 +150,13 @@ static void registration_calls_survive_a_null_module(void **state) {
                     ";0 1;");
 }
 
+static void stream_callback_of_10_0_may_be_null(void **state) {
+    (void)state;
+    set("SHIM_BACKEND", "cpu");
+    assert_calls("libcudart.so.10.0 'cudaStreamAddCallback 0 0 0 0' 'cudaStreamAddCallback 12345 8 0 0'",
+                 "11;33;");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         MACHINE_TEST(memory_kinds_cross_between_10_and_later),
@@ -162,6 +169,7 @@ int main(void) {
         MACHINE_TEST(without_a_device_a_program_can_still_say_so),
         MACHINE_TEST(private_names_pass_only_to_their_own_generation),
         MACHINE_TEST(registration_calls_survive_a_null_module),
+        MACHINE_TEST(stream_callback_of_10_0_may_be_null),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

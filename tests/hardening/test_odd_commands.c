@@ -199,6 +199,39 @@ static void diff_of_odd_reports(void **state) {
     assert_gives("shimprobe diff a c", 2, "neither");
 }
 
+static void cudnn_for_windows_needs_zlib_only_in_some_releases(void **state) {
+    (void)state;
+    static const struct {
+        uint16_t major, minor, patch, needs_zlib;
+    } releases[] = {{0, 0, 0, 0}, {8, 2, 4, 0}, {8, 6, 0, 1}, {8, 9, 3, 1}, {8, 9, 7, 0}, {9, 5, 0, 0}};
+    for (size_t i = 0; i < COUNT(releases); i++) {
+        put_pe("cudnn64_8.dll", .exports = "cudnnCreate", .strings = "cudnn_%s64_8.dll cudnn_log.txt",
+               .version = {releases[i].major, releases[i].minor, releases[i].patch},
+               .description = releases[i].major ? "cuDNN" : NULL);
+        const char *answer = shell("shimprobe check cudnn64_8.dll").out;
+        assert_int_equal(occurrences(answer, "zlibwapi.dll => not found"), releases[i].needs_zlib);
+        assert_int_equal(occurrences(answer, "cudnn_"), 0);
+    }
+}
+
+static void check_ends_on_endless_forwarding_and_long_lists(void **state) {
+    (void)state;
+    enum { LIBRARIES = 66, MOST_FINDINGS = 64 };
+    const char *imports = "";
+    for (int i = 0; i < LIBRARIES; i++) {
+        put_pe(format("%d.dll", i), .machine = PE_X86, .exports = format("f=%d.f", (i + 1) % LIBRARIES));
+        imports = format("%s %d.dll:g", imports, i);
+    }
+    put_pe("long.exe", .machine = PE_X86, .imports = imports);
+    assert_int_equal(occurrences(shell("shimprobe check long.exe").out, "[procedure-not-found]"),
+                     MOST_FINDINGS);
+    put_pe("endless.exe", .machine = PE_X86, .imports = "0.dll:f");
+    assert_gives("shimprobe check endless.exe", 1, "will not load");
+    put_pe("odd.dll", .exports = "f=nodot");
+    put_pe("odd.exe", .imports = "odd.dll:f");
+    assert_gives("shimprobe check odd.exe", 1, "will not load");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         MACHINE_TEST(options_at_their_edges),
@@ -211,6 +244,8 @@ int main(void) {
         MACHINE_TEST(archive_with_a_wrong_value_in_any_byte),
         MACHINE_TEST(diff_of_odd_trees),
         MACHINE_TEST(diff_of_odd_reports),
+        MACHINE_TEST(cudnn_for_windows_needs_zlib_only_in_some_releases),
+        MACHINE_TEST(check_ends_on_endless_forwarding_and_long_lists),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,8 @@
 /* Installs, settings and machines that are rare but real. */
 #include "support/machine.h"
 
+#include <string.h>
+
 static void put_bare(const char *soname, const char *name, const char *behaviour) {
     put_as(format("bare-%s", soname), format("cuda/%s", name), behaviour);
 }
@@ -195,6 +197,57 @@ static void cpu_module_of_another_release_is_refused(void **state) {
     assert_contains(host.err, "is of another release of cudashim");
 }
 
+static void cgroups_quota_bounds_the_threads(void **state) {
+    (void)state;
+    /* cudaDevAttrMultiProcessorCount is the number of threads. */
+    static const char in_cgroup[] =
+        "unshare --mount sh -ec 'mount --bind cgroup /sys/fs/cgroup; " HARDENING_DIR
+        "/caller libcudart.so.13 \"cudaDeviceGetAttribute &1 16 0\"'";
+    write_file("cgroup/cpu.max", "max 100000\n");
+    struct outcome unlimited = shell(in_cgroup);
+    if (unlimited.status != 0 || strcmp(unlimited.out, "0 1;") == 0)
+        skip();
+    static const char *const harmless[] = {"100000 0\n", "100000\n", "900000000 100000\n"};
+    for (size_t i = 0; i < COUNT(harmless); i++) {
+        write_file("cgroup/cpu.max", harmless[i]);
+        assert_string_equal(output_of(in_cgroup), unlimited.out);
+    }
+    write_file("cgroup/cpu/cpu.cfs_quota_us", "50000\n");
+    write_file("cgroup/cpu/cpu.cfs_period_us", "100000\n");
+    assert_string_equal(output_of(in_cgroup), "0 1;");
+    write_file("cgroup/cpu/cpu.cfs_quota_us", "-1\n");
+    write_file("cgroup/cpu.max", "100000 100000\n");
+    assert_string_equal(output_of(in_cgroup), "0 1;");
+}
+
+static void driver_of_the_kernel_modules_version_needs_no_rival_tried(void **state) {
+    (void)state;
+    static const char on_kernel[] = "unshare --mount sh -ec 'mount --bind driver /proc/driver; "
+                                    "FAKE_TRACE=trace client count count'";
+    put_all("cuda");
+    output_of("mv cuda/libcuda.so.1 cuda/libcuda.so.580.65 && ln -s libcuda.so.580.65 cuda/libcuda.so.1");
+    put_as("libcuda.so.1", "cuda/libcuda.so.550.54", "");
+    write_file("driver/nvidia/version", "NVRM version: NVIDIA UNIX x86_64 Kernel Module 580.65 Tue\n");
+    if (shell(on_kernel).status != 0)
+        skip();
+    for (int matches = 1; matches >= 0; matches--) {
+        write_file("trace", "");
+        output_of(on_kernel);
+        assert_int_equal(occurrences(read_file("trace", NULL), "trial cuInit"), !matches);
+        write_file("driver/nvidia/version", "NVRM version: NVIDIA UNIX x86_64 Kernel Module 575.57 Tue\n");
+    }
+}
+
+static void part_may_lie_elsewhere_unless_it_is_anothers(void **state) {
+    (void)state;
+    put_all("cuda");
+    put_cublas("other", 13, "");
+    output_of("ln -sf ../other/libcublasLt.so.13 cuda");
+    assert_diagnosed(probe(""), "mixed-parts", "other/libcublasLt.so.13");
+    output_of("ln -sf ../cuda/libcublas.so.13 other");
+    assert_chosen(probe(""), "cublas", "cuda/libcublas.so.13");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         MACHINE_TEST(function_that_a_library_lacks_is_not_asked),
@@ -211,6 +264,9 @@ int main(void) {
         MACHINE_TEST(huge_environment_keeps_the_loaders_path),
         MACHINE_TEST(helper_that_misbehaves_is_cut_off),
         MACHINE_TEST(cpu_module_of_another_release_is_refused),
+        MACHINE_TEST(cgroups_quota_bounds_the_threads),
+        MACHINE_TEST(driver_of_the_kernel_modules_version_needs_no_rival_tried),
+        MACHINE_TEST(part_may_lie_elsewhere_unless_it_is_anothers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -95,12 +95,12 @@ static bool read_section(const unsigned char *bytes, size_t size) {
     struct fatbin_range section = {bytes, size}, entries;
     struct fatbin_entry entry;
     bool has_ptx = false;
-    while (fatbin_next_container(&section, &entries) == FATBIN_FOUND)
-        while (fatbin_next_entry(&entries, &entry) == FATBIN_FOUND) {
+    while (fatbin_next_container(&section, &entries) == FATBIN_FOUND) {
+        has_ptx |= fatbin_entries_have_ptx(entries);
+        while (fatbin_next_entry(&entries, &entry) == FATBIN_FOUND)
             assert_true(entry.payload.data >= bytes &&
                         entry.payload.size <= (size_t)(bytes + size - entry.payload.data));
-            has_ptx |= entry.kind == FATBIN_PTX;
-        }
+    }
     return has_ptx;
 }
 
@@ -194,6 +194,27 @@ static void names_say_which_library_and_release(void **state) {
     assert_false(is_uncovered_soname("NppExport.dll"));
 }
 
+static void foreign_processors_are_named(void **state) {
+    (void)state;
+    static const struct {
+        unsigned char class, machine;
+        const char *name;
+    } cases[] = {{1, 3, "32-bit x86"},
+                 {1, 62, "32-bit x86"},
+                 {1, 40, "32-bit Arm"},
+                 {1, 183, "32-bit Arm"},
+                 {2, 21, "POWER"}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct arena arena = {0};
+        struct image image;
+        const unsigned char header[64] = {0x7f, 'E', 'L', 'F', cases[i].class, 1, [18] = cases[i].machine};
+        assert_int_equal(image_read(&arena, (struct input){.memory = header, .size = sizeof header}, &image),
+                         IMAGE_FOREIGN);
+        assert_string_equal(image.machine, cases[i].name);
+        arena_free(&arena);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         MACHINE_TEST(elf_files),
@@ -202,6 +223,7 @@ int main(void) {
         MACHINE_TEST(wrappers_lead_to_every_linked_container),
         MACHINE_TEST(loader_caches_of_both_formats),
         MACHINE_TEST(names_say_which_library_and_release),
+        MACHINE_TEST(foreign_processors_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

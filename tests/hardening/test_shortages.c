@@ -1,7 +1,7 @@
 /* The Nth allocation, open, spawn or thread creation fails, once or from then on. */
 #include "hardening/sweep.h"
 
-#define ON_FAKES "workload SHIM_LOG=info version count launch handles path backend"
+#define ON_FAKES "workload SHIM_LOG=info version count launch handles path backend overall"
 
 static void sweep_selection(const char *command, int warm_runs, int cold_runs) {
     SWEEP(command, FAULT_ALLOCATION, .runs = warm_runs);
@@ -79,7 +79,8 @@ static void with_the_cpu_behind_a_gpu(void **state) {
 
 static void on_the_cpu(void **state) {
     (void)state;
-    static const char command[] = "workload version count gemm convolution kernel graph report backend";
+    static const char command[] =
+        "workload version count gemm convolution kernel graph report backend overall";
     write_file("cuda/libcuda.so.1", "not a library");
     set("PATH", HARDENING_DIR);
     set("SHIM_CPU_THREADS", "3");
@@ -109,7 +110,7 @@ static void in_shimprobe(void **state) {
     SWEEP("shimprobe -v", FAULT_OPEN, .runs = 10);
     SWEEP("shimprobe --json", FAULT_SPAWN, .is_cold = true, .runs = 4);
     set("SHIM_BACKEND", "cpu");
-    SWEEP("shimprobe selftest", FAULT_ALLOCATION, .runs = 30);
+    SWEEP("shimprobe selftest", FAULT_ALLOCATION);
 }
 
 static void in_shimprobe_check(void **state) {

@@ -238,6 +238,8 @@ static const char *ask(const char *step) {
             snprintf(answer, sizeof answer, "%s", strstr(report, "]\n}\n") ? "right" : "wrong");
         cudashim_free(report);
     }
+    if (strcmp(step, "overall") == 0)
+        return backends[cudashim_process_backend()];
     if (strcmp(step, "path") == 0)
         return cudashim_library_path(CUDASHIM_CUDART) ? cudashim_library_path(CUDASHIM_CUDART) : "none";
     return strcmp(step, "backend") == 0 ? backends[cudashim_library_backend(CUDASHIM_CUDNN)] : answer;

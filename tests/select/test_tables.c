@@ -1,4 +1,6 @@
 /* The pure rules, row by row. */
+#include "os/modules.h"
+#include "select/arm.h"
 #include "select/rules.h"
 #include "select/select.h"
 #include "support/unit.h"
@@ -87,6 +89,9 @@ static void versions_lead_to_their_cuda_and_driver(void **state) {
     assert_string_equal(oldest_driver_for(version_parse("10.0"), &(struct machine){0}), "410.48");
     assert_string_equal(oldest_driver_for(version_parse("10.0"), &(struct machine){.is_windows = true}),
                         "411.31");
+    for (int major = 10; major <= 12; major++)
+        assert_int_equal(version_parse(oldest_jetson_linux_for((struct version){major, 0, 0, 1}) + 1).major,
+                         ((int[]){32, 35, 36})[major - 10]);
     assert_int_equal(last_cuda_for(30), 10);
     assert_int_equal(version_of_cuda(1000000).parts + version_of_cudnn(10000000).parts, 0);
 }
@@ -113,12 +118,24 @@ static void statuses_without_a_counterpart_get_the_nearest(void **state) {
     assert_int_equal(abi_status_value(LIBRARY_CUDNN, 900, "cudaSuccess", -1), -1);
 }
 
+static void notes_keep_their_range_and_drop_nonsense(void **state) {
+    (void)state;
+    static const uint32_t notes[][2] = {
+        {NOTE_CUDA, 12040}, {NOTE_CUDA, 0}, {NOTE_CUDA, 11080}, {NOTE_CUDA, 1U << 31}, {NOTE_COUNT, 1}};
+    struct module module = {0};
+    for (size_t i = 0; i < COUNT(notes); i++)
+        module_add_note(&module, notes[i][0], notes[i][1]);
+    assert_int_equal(module.noted[NOTE_CUDA], 12040);
+    assert_int_equal(module.lowest_noted[NOTE_CUDA], 11080);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_state_of_the_machine_explains_a_status_differently),
         cmocka_unit_test(missing_driver_is_blamed_on_the_container_only_with_reason),
         cmocka_unit_test(versions_lead_to_their_cuda_and_driver),
         cmocka_unit_test(statuses_without_a_counterpart_get_the_nearest),
+        cmocka_unit_test(notes_keep_their_range_and_drop_nonsense),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
