@@ -9,7 +9,7 @@ file(GLOB os_sources CONFIGURE_DEPENDS base/*.c os/*.c os/${CUDASHIM_OS}/*.c)
 add_library(cudashim_os STATIC ${os_sources})
 set_target_properties(cudashim_os PROPERTIES C_VISIBILITY_PRESET hidden)
 target_include_directories(cudashim_os PUBLIC .)
-target_link_libraries(cudashim_os PUBLIC cudashim_abi Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(cudashim_os PUBLIC cudashim_abi Threads::Threads ${CMAKE_DL_LIBS} $<$<BOOL:${WIN32}>:ntdll>)
 
 # All that leads from facts to a plan. The core, shimprobe, the trial helper and the audit module share it.
 file(GLOB planner_sources CONFIGURE_DEPENDS binary/*.c report/*.c select/*.c discover/*.c)

@@ -2,6 +2,8 @@
 #ifndef CUDASHIM_OS_THREADS_H
 #define CUDASHIM_OS_THREADS_H
 
+#include <stdbool.h>
+
 #ifdef _WIN32
 typedef struct {
     void *state; /* an SRWLOCK */
@@ -16,6 +18,10 @@ typedef pthread_mutex_t os_lock;
 
 void os_acquire(os_lock *lock);
 void os_release(os_lock *lock);
+
+/* True once Windows has ended every other thread, wherever it was, and runs the libraries' destructors. A
+ * lock is then taken without waiting. Never true elsewhere. */
+bool os_is_last_thread(void);
 
 void os_on_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void));
 void os_sleep_a_millisecond(void);

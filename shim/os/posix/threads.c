@@ -10,6 +10,10 @@ void os_release(os_lock *lock) {
     pthread_mutex_unlock(lock);
 }
 
+bool os_is_last_thread(void) {
+    return false;
+}
+
 void os_on_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void)) {
     pthread_atfork(before, in_parent, in_child);
 }

@@ -4,8 +4,15 @@
 
 _Static_assert(sizeof(os_lock) == sizeof(SRWLOCK), "an os_lock is an SRWLOCK");
 
+BOOLEAN NTAPI RtlDllShutdownInProgress(void);
+
+bool os_is_last_thread(void) {
+    return RtlDllShutdownInProgress();
+}
+
 void os_acquire(os_lock *lock) {
-    AcquireSRWLockExclusive((SRWLOCK *)lock);
+    if (!TryAcquireSRWLockExclusive((SRWLOCK *)lock) && !os_is_last_thread())
+        AcquireSRWLockExclusive((SRWLOCK *)lock);
 }
 
 void os_release(os_lock *lock) {
