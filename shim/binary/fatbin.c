@@ -117,14 +117,6 @@ bool fatbin_entries_have_ptx(struct fatbin_range entries) {
     return false;
 }
 
-bool fatbin_section_has_ptx(struct fatbin_range section) {
-    struct fatbin_range entries;
-    while (fatbin_next_container(&section, &entries) == FATBIN_FOUND)
-        if (fatbin_entries_have_ptx(entries))
-            return true;
-    return false;
-}
-
 bool fatbin_open_container(const void *container, struct fatbin_range *entries) {
     return container && read_container((struct fatbin_range){container, PTRDIFF_MAX}, entries);
 }
@@ -148,13 +140,4 @@ enum fatbin_step fatbin_wrapper_next(const void *wrapper, size_t *position, stru
     }
     const void *container = index ? fields.linked[index - 1] : fields.container;
     return fatbin_open_container(container, entries) ? FATBIN_FOUND : FATBIN_DAMAGED;
-}
-
-bool fatbin_wrapper_has_ptx(const void *wrapper) {
-    struct fatbin_range entries;
-    enum fatbin_step step;
-    for (size_t position = 0; (step = fatbin_wrapper_next(wrapper, &position, &entries)) != FATBIN_END;)
-        if (step == FATBIN_FOUND && fatbin_entries_have_ptx(entries))
-            return true;
-    return false;
 }

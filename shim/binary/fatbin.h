@@ -38,9 +38,8 @@ enum fatbin_step fatbin_next_container(struct fatbin_range *section, struct fatb
 
 enum fatbin_step fatbin_next_entry(struct fatbin_range *entries, struct fatbin_entry *entry);
 
-/* Whether PTX comes before any damage in a container's entries, or in any container of a section. */
+/* Whether PTX comes before any damage in a container's entries. */
 bool fatbin_entries_have_ptx(struct fatbin_range entries);
-bool fatbin_section_has_ptx(struct fatbin_range section);
 
 /* The rest reads live memory, which has no bound but the one that its own header states. */
 
@@ -53,7 +52,5 @@ bool fatbin_is_wrapper(const void *wrapper);
 /* Gives a wrapper's containers one by one: its own, then with -rdc=true one for each object that was linked.
  * Start with *position = 0. A damaged container can be stepped over; a damaged wrapper then ends. */
 enum fatbin_step fatbin_wrapper_next(const void *wrapper, size_t *position, struct fatbin_range *entries);
-
-bool fatbin_wrapper_has_ptx(const void *wrapper);
 
 #endif

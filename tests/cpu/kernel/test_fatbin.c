@@ -4,6 +4,23 @@
 
 #include <stdlib.h>
 
+static bool section_has_ptx(struct fatbin_range section) {
+    struct fatbin_range entries;
+    while (fatbin_next_container(&section, &entries) == FATBIN_FOUND)
+        if (fatbin_entries_have_ptx(entries))
+            return true;
+    return false;
+}
+
+static bool wrapper_has_ptx(const void *wrapper) {
+    struct fatbin_range entries;
+    enum fatbin_step step;
+    for (size_t position = 0; (step = fatbin_wrapper_next(wrapper, &position, &entries)) != FATBIN_END;)
+        if (step == FATBIN_FOUND && fatbin_entries_have_ptx(entries))
+            return true;
+    return false;
+}
+
 static struct container cubin_only, with_ptx;
 
 static int build_containers(void **state) {
@@ -21,7 +38,7 @@ static void walks_padded_containers_and_their_entries(void **state) {
     memcpy(bytes + 256, with_ptx.bytes, with_ptx.size);
     struct fatbin_range section = {bytes, sizeof bytes}, entries;
     struct fatbin_entry entry;
-    assert_true(fatbin_section_has_ptx(section));
+    assert_true(section_has_ptx(section));
     assert_int_equal(fatbin_next_container(&section, &entries), FATBIN_FOUND);
     assert_false(fatbin_entries_have_ptx(entries));
     assert_int_equal(fatbin_next_container(&section, &entries), FATBIN_FOUND);
@@ -60,7 +77,7 @@ static void an_entry_cannot_reach_past_its_container(void **state) {
     for (size_t i = 0; i < COUNT(damage); i++) {
         struct container bad = with_ptx;
         put(bad.bytes + cubin_only.size + damage[i].offset, damage[i].value, damage[i].bytes);
-        assert_false(fatbin_section_has_ptx((struct fatbin_range){bad.bytes, bad.size}));
+        assert_false(section_has_ptx((struct fatbin_range){bad.bytes, bad.size}));
     }
 }
 
@@ -68,12 +85,12 @@ static void only_a_linked_wrapper_has_further_containers(void **state) {
     (void)state;
     const void *linked[] = {"not a container!", with_ptx.bytes, NULL};
     struct wrapper wrapper = {0x466243B1, 1, cubin_only.bytes, linked};
-    assert_false(fatbin_wrapper_has_ptx(&wrapper));
+    assert_false(wrapper_has_ptx(&wrapper));
     wrapper.version = 2;
-    assert_true(fatbin_wrapper_has_ptx(&wrapper));
+    assert_true(wrapper_has_ptx(&wrapper));
     wrapper.version = 3;
-    assert_false(fatbin_wrapper_has_ptx(&wrapper));
-    assert_false(fatbin_wrapper_has_ptx(NULL));
+    assert_false(wrapper_has_ptx(&wrapper));
+    assert_false(wrapper_has_ptx(NULL));
 }
 
 int main(void) {
