@@ -43,6 +43,14 @@ function(add_conformance name)
                        ENVIRONMENT "SHIM_BACKEND=cpu;SHIM_LOG=off;${arg_ENVIRONMENT}")
 endfunction()
 
+# Emulators are slow, so of the CPU's tests only a few that lean on the system join the core's there.
+function(run_in_cross_builds name)
+  if(CMAKE_CROSSCOMPILING)
+    add_dependencies(core_tests ${name})
+    set_property(TEST ${name} APPEND PROPERTY LABELS core)
+  endif()
+endfunction()
+
 foreach(part runtime rand blas dnn kernel)
   add_subdirectory(${part})
 endforeach()

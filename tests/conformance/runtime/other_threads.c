@@ -44,9 +44,11 @@ void conformance_run(void) {
     cudaArray_t array;
     cudaEvent_t event;
     cudaStream_t apart;
-    REQUIRE(cudaMalloc(&memory, 1) || cudaMallocHost(&pinned_memory, 1) || cudaEventCreate(&event) ||
-            cudaStreamCreateWithFlags(&apart, cudaStreamNonBlocking) ||
-            cudaMallocArray(&array, &(struct cudaChannelFormatDesc){.x = 8}, 8, 8, 0));
+    REQUIRE(cudaMalloc(&memory, 1));
+    REQUIRE(cudaMallocHost(&pinned_memory, 1));
+    REQUIRE(cudaEventCreate(&event));
+    REQUIRE(cudaStreamCreateWithFlags(&apart, cudaStreamNonBlocking));
+    REQUIRE(cudaMallocArray(&array, &(struct cudaChannelFormatDesc){.x = 8}, 8, 8, 0));
 
     pthread_t thread = begin_work("calls that do not wait");
     OBSERVE(cudaStreamQuery(stream));

@@ -11,4 +11,5 @@ add_cmocka_test(cpu_narrow_floats SOURCES test_narrow.c "${scalar}" "${PROJECT_S
 if(WIN32)
   add_cpu_test(cpu_blas_private_dll SOURCES test_private_dll.c ENVIRONMENT SHIM_CPU_THREADS=1)
   target_compile_definitions(cpu_blas_private_dll PRIVATE CPU_MODULE="$<TARGET_FILE:cudashim_cpu>")
+  run_in_cross_builds(cpu_blas_private_dll)
 endif()

@@ -33,7 +33,8 @@ static void it_starts_no_thread_and_maps_no_memory(void **state) {
     double *a;
     char value[8] = "";
     assert_true(SetEnvironmentVariableA("OPENBLAS_NUM_THREADS", "2"));
-    assert_success(cudaMalloc((void **)&a, sizeof(double[2][ORDER][ORDER])) || cublasCreate(&handle));
+    assert_success(cudaMalloc((void **)&a, sizeof(double[2][ORDER][ORDER])));
+    assert_success(cublasCreate(&handle));
     int threads = count_threads();
     size_t megabytes = private_megabytes();
     a[0] = 3;

@@ -122,7 +122,8 @@ static void child_graphs_nest_only_so_deep(void **state) {
     cudaGraphNode_t node;
     cudaGraphExec_t executable;
     int depth = 0;
-    assert_success(cudaGraphCreate(&outer, 0) || cudaGraphCreate(&empty, 0));
+    assert_success(cudaGraphCreate(&outer, 0));
+    assert_success(cudaGraphCreate(&empty, 0));
     for (inner = outer; depth < 1000 && !cudaGraphAddChildGraphNode(&node, inner, NULL, 0, empty); depth++)
         assert_success(cudaGraphChildGraphNodeGetGraph(node, &inner));
     assert_int_equal(depth, 100);
