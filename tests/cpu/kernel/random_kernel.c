@@ -19,6 +19,7 @@
 
 #define PATTERNS(name, ...) static const char *const name[] = {__VA_ARGS__, NULL}
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): long patterns take several lines */
 PATTERNS(constants, "0", "1", "2", "3", "4", "7", "16", "31", "32", "33", "255", "-1", "-32", "0x7ffffff0",
          "0x80000000", "0xfffffff0", "0x9e3779b1");
 PATTERNS(operands, "$r", "$r", "$r", "$u", "$k", "$k", "t", "id", "tx", "ty", "lane", "warp");
@@ -136,6 +137,7 @@ PATTERNS(
     "add.u32 x, t, 0xfffffff0; mad.wide.u32 a, x, 4, in; sub.s64 a, a, 0x3ffffffc0; ld.global.u32 $r, [a];",
     "add.s32 x, t, 0x7ffffff0; mad.wide.s32 a, x, 4, in; sub.s64 a, a, 0x1ffffffc0; ld.global.u32 $r, [a];",
     "$g @q trap;");
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 static const char declarations[] =
     ".version 8.0\n.target sm_80\n.address_size 64\n"

@@ -93,7 +93,7 @@ static void both_engines_agree(void **state) {
     static struct outcome compiled;
     struct outcome *interpreted =
         mmap(NULL, sizeof *interpreted, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    int ends[2];
+    int ends[2] = {-1, -1};
     assert_true(interpreted != MAP_FAILED && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0);
     pid_t child = fork();
     assert_true(child >= 0);

@@ -305,7 +305,7 @@ cudaError_t run_grid_in_succession(const struct launch *launch, const struct eng
     memset(run.regions, 0, sizeof run.regions);
     memset(run.grid_workspace, 0, sizeof run.grid_workspace);
     run_blocks_from(&run, 0, engine, succession);
-    if (!run.error && is_handing_over(&run) && run.shares[0].next < run.block_count) {
+    if (succession && !run.error && is_handing_over(&run) && run.shares[0].next < run.block_count) {
         succession->first_block = run.shares[0].next;
         run_blocks_from(&run, succession->first_block, succession->successor, NULL);
     }
