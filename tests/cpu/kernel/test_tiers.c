@@ -49,6 +49,15 @@ static void a_module_may_be_unloaded_while_llvm_works(void **state) {
     await_end_of_helper();
 }
 
+static void two_threads_have_one_helper_however_long_it_takes(void **state) {
+    (void)state;
+    set("SHIM_LLVM", FAKE_LLVM);
+    set("SHIM_CPU_THREADS", "2");
+    write_file("hang", "");
+    host("until-file=loaded remove=loaded threads=32 long long long long");
+    assert_string_equal(read_file("loaded", NULL), "");
+}
+
 static void a_daemon_starts_again_what_its_parent_left_unfinished(void **state) {
     (void)state;
     set("SHIM_LLVM", FAKE_LLVM);
@@ -157,6 +166,7 @@ int main(void) {
         MACHINE_TEST(the_interpreter_can_be_asked_for),
         MACHINE_TEST(launches_go_on_while_llvm_works_and_it_ends_with_the_host),
         MACHINE_TEST(a_module_may_be_unloaded_while_llvm_works),
+        MACHINE_TEST(two_threads_have_one_helper_however_long_it_takes),
         MACHINE_TEST(a_daemon_starts_again_what_its_parent_left_unfinished),
         MACHINE_TEST(a_failing_llvm_leaves_the_kernel_on_the_interpreter),
         MACHINE_TEST(a_busy_kernel_is_compiled_and_leaves_no_trace),

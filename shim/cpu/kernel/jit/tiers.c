@@ -1,4 +1,4 @@
-/* There is no thread and no lock here. Whichever worker finds a step due claims the version and takes it. */
+/* There is no thread here. Whichever worker finds a step due claims the version and takes it. */
 #include "cpu/kernel/jit/tiers.h"
 
 #include "cpu/kernel/compiler/compiler.h"
@@ -8,19 +8,19 @@
 #include "cpu/module.h"
 #include "os/errand.h"
 #include "os/files.h"
-#include "os/workers.h"
+#include "os/threads.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Nanoseconds in the interpreter, summed over the threads, before each step: a part of what it costs. */
+/* Nanoseconds in the interpreter, summed over the threads, before each step: about half of what it costs. */
 enum {
     BEFORE_LOOKING = 500000,
     BEFORE_LOOKING_PER_INSTRUCTION = 2000,
-    BEFORE_COMPILING = 50000000,
-    BEFORE_COMPILING_PER_INSTRUCTION = 100000,
+    BEFORE_COMPILING = 40000000,
+    BEFORE_COMPILING_PER_BYTE = 1000, /* of the question */
 };
 
 enum { FEW_BLOCKS_PER_THREAD = 4, INSTRUCTIONS_WORTH_A_WORKER = 1 << 17 };
@@ -31,14 +31,12 @@ struct version_for_shape {
     const struct program *program;
     uint32_t shape[3];
     _Atomic enum stage stage;
-    _Atomic uint64_t nanoseconds;
+    _Atomic uint64_t nanoseconds, due_at; /* for the next step */
     atomic_bool is_announced;
     struct version_for_shape *next;
 
     /* These belong to the thread that has claimed it, and are final from STAGE_COMPILED on. */
-    struct errand *errand;
-    _Atomic uint64_t *turn;
-    uint64_t turn_ends;
+    struct errand *_Atomic errand;
     struct image image;
     struct engine engine;
     char news[320];
@@ -46,28 +44,38 @@ struct version_for_shape {
 
 static atomic_bool llvm_is_unusable;
 
-/* Limits the helpers that run at once. A turn also ends by itself, since only its own kernel's next launch
- * would notice that the helper has finished. */
+/* Limits the helpers that run at once. One may have finished for a kernel that is never launched again. */
+static struct version_for_shape *turns[8];
+static os_lock turns_lock = OS_LOCK_INITIALIZER;
+
+static void forget_turns(void) {
+    turns_lock = (os_lock)OS_LOCK_INITIALIZER;
+    memset(turns, 0, sizeof turns);
+}
+
+__attribute__((constructor)) static void survive_forks(void) {
+    os_on_fork(NULL, NULL, forget_turns);
+}
+
 static bool take_turn(struct version_for_shape *version) {
-    static _Atomic uint64_t turns[8];
-    uint64_t now = os_steady_nanoseconds();
-    version->turn_ends = now + 1000000000;
-    for (size_t i = 0; i < smaller(LENGTH(turns), (cpu_host()->threads + 1) / 2); i++) {
-        uint64_t ends = turns[i];
-        if (ends < now && atomic_compare_exchange_strong(&turns[i], &ends, version->turn_ends)) {
-            version->turn = &turns[i];
-            return true;
-        }
+    bool taken = false;
+    os_acquire(&turns_lock);
+    for (size_t i = 0; !taken && i < smaller(LENGTH(turns), (cpu_host()->threads + 1) / 2); i++) {
+        const struct errand *errand = turns[i] ? turns[i]->errand : NULL;
+        taken = !turns[i] || (errand && os_errand_state(errand) != ERRAND_RUNNING);
+        turns[i] = taken ? version : turns[i];
     }
-    return false;
+    os_release(&turns_lock);
+    return taken;
 }
 
 static void end_errand(struct version_for_shape *version) {
-    if (version->turn)
-        atomic_compare_exchange_strong(version->turn, &version->turn_ends, 0);
+    os_acquire(&turns_lock);
+    for (size_t i = 0; i < LENGTH(turns); i++)
+        turns[i] = turns[i] == version ? NULL : turns[i];
+    os_release(&turns_lock);
     if (version->errand)
         os_errand_close(version->errand);
-    version->turn = NULL;
     version->errand = NULL;
 }
 
@@ -102,6 +110,7 @@ static enum stage look_in_cache(struct version_for_shape *version, struct arena 
     const char *question = question_for(arena, version->program, version->shape, &problem);
     if (!question)
         return refuse(version, "", problem.text);
+    version->due_at = BEFORE_COMPILING + strlen(question) * BEFORE_COMPILING_PER_BYTE;
     const char *cache_dir = cpu_host()->cache_dir;
     const char *answer = cache_dir ? kernel_cache_get(arena, cache_dir, question) : NULL;
     return answer ? adopt(version, answer, "from the cache") : STAGE_NOT_CACHED;
@@ -117,7 +126,9 @@ static enum stage start_compiling(struct version_for_shape *version, struct aren
     if (!question)
         return refuse(version, "", problem.text);
     const char *arguments[] = {compile_helper_path(arena), cpu_host()->llvm, cpu_host()->cache_dir, NULL};
-    int error = os_errand_start(arena, arguments, question, waits, &version->errand);
+    struct errand *errand = NULL;
+    int error = os_errand_start(arena, arguments, question, waits, &errand);
+    version->errand = errand;
     if (error)
         return refuse(version, arena_format(arena, LLVM_UNUSABLE "%s could not be run: ", arguments[0]),
                       os_error_text(arena, error));
@@ -151,18 +162,11 @@ static enum stage take_step(struct version_for_shape *version, enum stage stage,
     return stage;
 }
 
-static bool is_due(const struct version_for_shape *version, enum stage stage) {
-    uint64_t size = version->program->instruction_count;
-    return version->nanoseconds >= (stage == STAGE_NEW
-                                        ? BEFORE_LOOKING + size * BEFORE_LOOKING_PER_INSTRUCTION
-                                        : BEFORE_COMPILING + size * BEFORE_COMPILING_PER_INSTRUCTION);
-}
-
 static const struct engine *review(void *context, uint64_t nanoseconds) {
     struct version_for_shape *version = context;
     version->nanoseconds += nanoseconds;
     for (enum stage stage = STAGE_NEW; stage < STAGE_CLAIMED && version->stage < STAGE_CLAIMED; stage++)
-        if (version->stage == stage && is_due(version, stage) &&
+        if (version->stage == stage && version->nanoseconds >= version->due_at &&
             atomic_compare_exchange_strong(&version->stage, &(enum stage){stage}, STAGE_CLAIMED))
             version->stage = take_step(version, stage, false);
     return version->stage == STAGE_COMPILED ? &version->engine : NULL;
@@ -182,6 +186,8 @@ static struct version_for_shape *version_for(struct tiers *tiers, const struct l
     if (version || !(version = calloc(1, sizeof *version)))
         return version;
     version->program = launch->program;
+    version->due_at =
+        BEFORE_LOOKING + (uint64_t)launch->program->instruction_count * BEFORE_LOOKING_PER_INSTRUCTION;
     memcpy(version->shape, launch->shape, sizeof version->shape);
     if (cpu_host()->cache_dir && has_few_long_blocks(launch))
         version->stage = take_step(version, STAGE_NEW, false);
