@@ -241,6 +241,15 @@ static void a_lane_that_waits_for_its_neighbour_is_left_to_the_interpreter(void 
     assert_verdict("may wait for another of their warp");
 }
 
+static void shuffles_in_branches_that_never_join_are_left_to_the_interpreter(void **state) {
+    (void)state;
+    run_twins("setp.lt.u32 q, tx, 9; @q bra other; shfl.sync.bfly.b32 y, t, 16, 31, -1;\n"
+              "ld.param.u64 a, [out]; mad.wide.u32 a, t, 4, a; st.global.u32 [a], y; ret;\n"
+              "other: setp.eq.u32 q, u0, 77; @q add.u32 h, h, 1; shfl.sync.bfly.b32 h, h, 16, 31, -1;",
+              32, 1, edge_integer, 1);
+    assert_verdict("others of their warp that are elsewhere");
+}
+
 static void assert_refused_with_registers(int count, const char *reason) {
     struct text body = {0};
     text_format(&body, ".reg .b32 v<%d>;\n", count);
@@ -269,6 +278,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(atomics_give_each_lane_its_turn),
         cmocka_unit_test(a_warp_may_wait_for_a_later_one),
         cmocka_unit_test(a_lane_that_waits_for_its_neighbour_is_left_to_the_interpreter),
+        cmocka_unit_test(shuffles_in_branches_that_never_join_are_left_to_the_interpreter),
         cmocka_unit_test(huge_kernels_are_left_to_the_interpreter),
     };
     return cmocka_run_group_tests(tests, fresh_device, NULL);

@@ -85,7 +85,7 @@ static void unpark(struct writer *w, uint32_t s, ll_value lanes) {
 
 /* Where to go on when no lanes are left running. */
 static ll_label next_resumption(const struct writer *w, uint32_t s) {
-    uint32_t waiting = next_waiting(w->plan, s, s);
+    uint32_t waiting = w->plan->sections[s].first_waiting;
     return waiting == NOWHERE ? w->gang_ended : w->junctions[waiting].resume;
 }
 
@@ -143,7 +143,7 @@ static void write_branch(struct writer *w, uint32_t s, const struct instruction 
                    parting);
     leave_together(w, s, to, parting);
     bool exits = w->plan->sections[to].only_exits;
-    if (agreement == EXACT && (exits || next_waiting(w->plan, s, s) >= to))
+    if (agreement == EXACT && (exits || w->plan->sections[s].first_waiting >= to))
         return;
     ll_place(ll, parting);
     if (exits)
@@ -169,8 +169,9 @@ void write_section(struct writer *w, uint32_t s) {
         ll_place(ll, w->junctions[s].body);
     if (section->pause)
         write_pause(w, s);
-    w->lanes = section->whole ? ll_i32(all_lanes(w))
-                              : ll_get(ll, next_waiting(w->plan, s, s) == NOWHERE ? w->living : w->running);
+    w->lanes = section->whole
+                   ? ll_i32(all_lanes(w))
+                   : ll_get(ll, w->plan->sections[s].first_waiting == NOWHERE ? w->living : w->running);
     ll_set(ll, w->running, w->lanes);
     for (uint32_t i = section->start; i < section->end; i++)
         write_instruction(w, i);

@@ -1,6 +1,8 @@
 /* Copies the kernel with each call replaced by its function, and numbers the values afresh. */
 #include "cpu/kernel/compiler/plan.h"
 
+#include "cpu/kernel/interpreter/interpreter.h"
+
 value add_compiled_value(struct plan *plan, struct value_info info) {
     *APPEND(plan->pool, plan->values, plan->value_count) = (struct value_facts){.info = info};
     return plan->value_count - 1;
@@ -130,6 +132,8 @@ static void copy_function(struct plan *plan, const struct function *function, va
             instruction.in[j] = renamed(plan, &names, instruction.in[j]);
         for (int j = 0; j < MAX_OUTPUTS; j++)
             instruction.out[j] = renamed(plan, &names, instruction.out[j]);
+        if (op_is_pure(instruction.op) && !lane_function_for(&instruction))
+            give_up(PROBLEM_INVALID, "an instruction's types do not suit it");
         divide_by_shifting(plan, &instruction);
         shift_out_masked_bits(plan, &instruction, run_start, entry + i);
         shift_whole_product(plan, &instruction, run_start, entry + i);

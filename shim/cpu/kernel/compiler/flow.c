@@ -202,7 +202,8 @@ static void find_whole_sections(struct plan *plan) {
     uint32_t thinned_from = plan->row_length % plan->width ? 0 : NOWHERE;
     for (uint32_t s = 0; s < plan->section_count; s++) {
         struct section *section = &plan->sections[s];
-        section->whole = next_waiting(plan, s, s) == NOWHERE;
+        section->first_waiting = next_waiting(plan, s, s);
+        section->whole = section->first_waiting == NOWHERE;
         bool exits = plan->code[section->end - 1].op == OP_EXIT ||
                      (section->target != NOWHERE && plan->sections[section->target].only_exits);
         if (exits && (!section->whole || agreement_at(plan, section) > EXACT))

@@ -3,6 +3,7 @@
 #include "cpu/kernel/compiler/plan.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* What may have happened, for shared memory and, one bit higher, for global. */
 enum { WRITTEN = 1, PUBLISHED = 1 << 2, READ = 1 << 4, BOTH_SPACES = 3 };
@@ -61,17 +62,39 @@ static bool is_in_loop_with(const struct plan *plan, uint32_t first, uint32_t la
     return false;
 }
 
+enum { BY_RUNNING = 1, BY_PARKED = 2 };
+
+/* Marks the later sections with who may come to them from this one. */
+static void trace_lanes(const struct plan *plan, uint32_t s, uint8_t *reached) {
+    memset(reached, 0, plan->section_count + 1);
+    reached[s] = BY_RUNNING;
+    FOR_WAITING (t, plan, s)
+        reached[t] = BY_PARKED;
+    uint32_t traced_from = s; /* the exits of loops from here on have been marked */
+    for (uint32_t t = s; t < plan->section_count; t++) {
+        const struct section *section = &plan->sections[t];
+        reached[t + 1] |= section->falls ? reached[t] : 0;
+        if (section->target != NOWHERE && section->target > t)
+            reached[section->target] |= reached[t];
+        for (; section->target < traced_from; traced_from--) {
+            uint32_t exit = plan->sections[traced_from - 1].target;
+            if (exit != NOWHERE && exit > t)
+                reached[exit] |= BY_RUNNING | reached[t];
+        }
+    }
+}
+
 /* Whether parked lanes may come to a meeting of the same kind and members before the gang is together again.
  */
-static bool has_counterpart(const struct plan *plan, const struct instruction *meeting, uint32_t s) {
-    uint32_t waiting = next_waiting(plan, s, s);
+static bool has_counterpart(const struct plan *plan, const struct instruction *meeting, uint32_t s,
+                            const uint8_t *reached) {
+    uint32_t waiting = plan->sections[s].first_waiting;
     if (is_constant(shape_of(plan, meeting->in[0])) && is_in_loop_with(plan, s, waiting))
         return true;
     for (uint32_t t = waiting; t < plan->section_count; t++)
-        for (uint32_t i = plan->sections[t].start; i < plan->sections[t].end; i++) {
+        for (uint32_t i = plan->sections[t].start; reached[t] & BY_PARKED && i < plan->sections[t].end; i++) {
             const struct instruction *other = &plan->code[i];
-            if (is_meeting(other) && next_waiting(plan, t, t) == NOWHERE &&
-                plan->code[plan->sections[t - 1].end - 1].op != OP_EXIT)
+            if (is_meeting(other) && reached[t] & BY_RUNNING && plan->sections[t].first_waiting == NOWHERE)
                 return false;
             if (other->op == meeting->op && is_same(plan, other->in[0], meeting->in[0]))
                 return true;
@@ -80,24 +103,11 @@ static bool has_counterpart(const struct plan *plan, const struct instruction *m
 }
 
 /* Whether parked lanes may write, on a path of their own, what those at a meeting then expect to read. */
-static bool misses_writes(const struct plan *plan, uint32_t s) {
-    enum { BY_RUNNING = 1, BY_PARKED = 2 };
-    uint8_t reached[MAX_SECTIONS + 1] = {0};
-    reached[s] = BY_RUNNING;
-    FOR_WAITING (t, plan, s)
-        reached[t] = BY_PARKED;
-    for (uint32_t t = s; t < plan->section_count; t++) {
-        const struct section *section = &plan->sections[t];
-        for (uint32_t i = section->start; reached[t] == BY_PARKED && i < section->end; i++)
+static bool misses_writes(const struct plan *plan, const uint8_t *reached) {
+    for (uint32_t t = 0; t < plan->section_count; t++)
+        for (uint32_t i = plan->sections[t].start; reached[t] == BY_PARKED && i < plan->sections[t].end; i++)
             if (plan->code[i].op >= OP_STORE && plan->code[i].op <= OP_COPY && spaces_of(&plan->code[i]))
                 return true;
-        reached[t + 1] |= section->falls ? reached[t] : 0;
-        if (section->target != NOWHERE && section->target > t)
-            reached[section->target] |= reached[t];
-        for (uint32_t u = section->target; u <= t; u++) /* the running lanes may leave their loop anywhere */
-            if (plan->sections[u].target != NOWHERE && plan->sections[u].target > t)
-                reached[plan->sections[u].target] |= reached[t];
-    }
     return false;
 }
 
@@ -114,17 +124,19 @@ static void refuse_named_barrier(const struct plan *plan, const struct instructi
 
 void refuse_split_meetings(const struct plan *plan) {
     value barrier_number = 0;
+    uint8_t reached[MAX_SECTIONS + 1];
     for (uint32_t s = 0; s < plan->section_count; s++)
         for (uint32_t i = plan->sections[s].start; i < plan->sections[s].end; i++) {
             const struct instruction *at = &plan->code[i], *members = definition_of(plan, at->in[0]);
             if (at->op == OP_BARRIER)
                 refuse_named_barrier(plan, at, &barrier_number);
-            if (!is_meeting(at) || next_waiting(plan, s, s) == NOWHERE ||
+            if (!is_meeting(at) || plan->sections[s].first_waiting == NOWHERE ||
                 (members && members->op == OP_ACTIVE_LANES &&
                  members >= plan->code + plan->sections[s].start))
                 continue;
+            trace_lanes(plan, s, reached);
             bool orders_memory = at->op == OP_BARRIER || !plan->values[at->out[0]].last_read;
-            if (has_counterpart(plan, at, s) || (orders_memory && misses_writes(plan, s)))
+            if (has_counterpart(plan, at, s, reached) || (orders_memory && misses_writes(plan, reached)))
                 give_up(PROBLEM_UNSUPPORTED,
                         "on line %" PRIu32
                         " of the PTX, threads may wait for others of their warp that are elsewhere",

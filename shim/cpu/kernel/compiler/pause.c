@@ -27,7 +27,7 @@ static void move_gang(struct writer *w, uint32_t s, bool shelves) {
         move_variable(w, w->living, SHELF_OF_LIVING, shelves);
     else if (!shelves)
         ll_set(w->ll, w->living, ll_i32(all_lanes(w)));
-    if (next_waiting(plan, s, s) != NOWHERE)
+    if (plan->sections[s].first_waiting != NOWHERE)
         move_variable(w, w->running, SHELF_OF_RUNNING, shelves);
     FOR_WAITING (t, plan, s)
         move_variable(w, w->junctions[t].parked, w->junctions[t].shelf, shelves);

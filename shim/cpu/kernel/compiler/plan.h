@@ -64,8 +64,9 @@ enum pause { PAUSE_NONE, PAUSE_AT_BARRIER, PAUSE_TO_GIVE_WAY, PAUSE_TO_REST };
 /* A straight run of instructions. */
 struct section {
     uint32_t start, end;
-    uint32_t target;       /* of its final branch, or NOWHERE */
-    uint32_t awaited_from; /* lanes may be parked here while this section or a later runs; or NOWHERE */
+    uint32_t target;        /* of its final branch, or NOWHERE */
+    uint32_t awaited_from;  /* lanes may be parked here while this section or a later runs; or NOWHERE */
+    uint32_t first_waiting; /* the nearest at which lanes may be parked while it runs, or NOWHERE */
     bool falls, only_exits;
     bool erratic; /* lanes are parked here for their data, not only at an edge of the problem */
     bool whole;   /* all of the gang's lanes run it */
