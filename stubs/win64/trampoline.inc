@@ -1,6 +1,9 @@
 .macro trampoline name, library, generation, hidden
-.if !\hidden
 	.section .drectve
+.if \hidden
+	/* A DLL that names no exports would otherwise export it. */
+	.ascii " -exclude-symbols:\name"
+.else
 	.ascii " -export:\name"
 .endif
 	.text
@@ -29,6 +32,8 @@
 
 /* Only the wrapper header defines the second name, so a member taken for any other reason fails to link. */
 .macro generation_marker name
+	.section .drectve
+	.ascii " -exclude-symbols:\name,\name\()_is_wanted"
 	.text
 	.globl \name
 \name:

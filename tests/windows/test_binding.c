@@ -41,13 +41,13 @@ static void refusals_return_as_the_function_would(void **state) {
                         "count 35 0\nlegacy nan 1\nlast cudaErrorInsufficientDriver\n");
 }
 
-static void wrapper_headers_give_the_generation_and_the_minor(void **state) {
+static void each_module_gets_the_generation_and_minor_of_its_headers(void **state) {
     (void)state;
 #ifndef HAS_OLDER_HEADERS
     skip();
 #endif
     set("SHIM_BACKEND", "cpu");
-    assert_string_equal(output_of("generation"), "1 32 1\n");
+    assert_string_equal(output_of("generation"), "1 32 1\n1 32 1\n");
 }
 
 int main(void) {
@@ -56,7 +56,7 @@ int main(void) {
         MACHINE_TEST(first_calls_may_race_and_come_under_the_loaders_lock),
         MACHINE_TEST(generations_are_bridged),
         MACHINE_TEST(refusals_return_as_the_function_would),
-        MACHINE_TEST(wrapper_headers_give_the_generation_and_the_minor),
+        MACHINE_TEST(each_module_gets_the_generation_and_minor_of_its_headers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

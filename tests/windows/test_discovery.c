@@ -66,6 +66,12 @@ static void lists_use_semicolons_and_paths_may_be_long(void **state) {
                         format("count 0 1\npath %s/cudart64_13.dll\n", absolute(deep)));
 }
 
+static void path_in_the_code_page_is_understood(void **state) {
+    (void)state;
+    write_file("é", "");
+    assert_true(os_exists("\xe9"));
+}
+
 static void put_cudnn_needing_zlib(const char *directory) {
     put("cuda", "nvcuda.dll", "");
     put("cuda", "cudart64_13.dll", "");
@@ -125,6 +131,7 @@ int main(void) {
         MACHINE_TEST(r44_cuda_13_lies_in_bin_x64),
         MACHINE_TEST(every_layout_is_known),
         MACHINE_TEST(lists_use_semicolons_and_paths_may_be_long),
+        MACHINE_TEST(path_in_the_code_page_is_understood),
         MACHINE_TEST(r40_missing_dependency_is_named),
         MACHINE_TEST(r41_dependency_of_32_bits_is_named_or_passed_over),
         MACHINE_TEST(r42_host_that_does_not_search_path_is_served),

@@ -9,9 +9,11 @@
 static wchar_t nothing[1];
 
 wchar_t *widen(struct arena *arena, const char *string) {
-    int count = MultiByteToWideChar(CP_UTF8, 0, string, -1, NULL, 0);
+    /* A path that a host gives to a CUDA function may be in its code page. */
+    UINT page = MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, string, -1, NULL, 0) ? CP_UTF8 : CP_ACP;
+    int count = MultiByteToWideChar(page, 0, string, -1, NULL, 0);
     wchar_t *wide = count > 0 ? arena_alloc(arena, count * sizeof *wide) : NULL;
-    return wide && MultiByteToWideChar(CP_UTF8, 0, string, -1, wide, count) ? wide : nothing;
+    return wide && MultiByteToWideChar(page, 0, string, -1, wide, count) ? wide : nothing;
 }
 
 const char *narrow(struct arena *arena, const wchar_t *string) {
