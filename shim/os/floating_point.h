@@ -3,6 +3,7 @@
 #ifndef CUDASHIM_OS_FLOATING_POINT_H
 #define CUDASHIM_OS_FLOATING_POINT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #if defined __x86_64__
@@ -33,6 +34,12 @@ static inline os_float_mode os_use_default_float_mode(void) {
     os_set_float_mode((os_float_mode){SSE_DEFAULT | (before.sse & SSE_FLAGS), X87_DEFAULT});
     return before;
 }
+
+/* For a thread in the default mode: whether subnormal inputs and results are 0. */
+static inline void os_flush_subnormals(bool flushes) {
+    uint32_t sse = flushes ? 0x9fc0 : 0x1f80;
+    __asm__ volatile("ldmxcsr %0" ::"m"(sse) : "memory");
+}
 #elif defined __aarch64__
 typedef struct {
     uint64_t control, status;
@@ -54,6 +61,10 @@ static inline os_float_mode os_use_default_float_mode(void) {
     os_float_mode before = os_get_float_mode();
     os_set_float_mode((os_float_mode){0, before.status});
     return before;
+}
+
+static inline void os_flush_subnormals(bool flushes) {
+    __asm__ volatile("msr fpcr, %0" ::"r"((uint64_t)flushes << 24) : "memory");
 }
 #endif
 
