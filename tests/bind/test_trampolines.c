@@ -6,6 +6,7 @@
 #include <execinfo.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -112,7 +113,12 @@ static void what_goes_into_programs_keeps_them_guarded(void **state) {
     assert_int_equal(occurrences(notes, "AArch64 feature: BTI, PAC"), occurrences(notes, "File: "));
 }
 
-int main(void) {
+int main(int count, char **arguments) {
+    (void)count;
+    /* tools/cross/qemu turns the signing of return addresses off, for speed. */
+    const char *processor = getenv("QEMU_CPU");
+    if (processor && strcmp(processor, "max") != 0)
+        return setenv("QEMU_CPU", "max", 1) || execv(arguments[0], arguments);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(binding_keeps_every_argument_and_happens_once, load, unload),
         cmocka_unit_test_setup_teardown(stack_unwinds_through_the_resolver, load, unload),
