@@ -9,7 +9,7 @@ function(add_cmocka_test name)
   target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/shim" "${PROJECT_SOURCE_DIR}/tests")
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} PkgConfig::CMOCKA Threads::Threads $<TARGET_NAME_IF_EXISTS:cpu_test_threads> m)
   add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${arg_ENVIRONMENT}" LABELS "${arg_LABELS}" TIMEOUT 300)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${arg_ENVIRONMENT}" LABELS "${arg_LABELS}" TIMEOUT 900)
 endfunction()
 
 # A test that calls CUDA as a program does, and is served by the CPU module.

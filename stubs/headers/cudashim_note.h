@@ -16,9 +16,10 @@
     extern const char *marker##_use __asm__(#marker "_is_wanted") __attribute__((weak, visibility("hidden")));   \
     __attribute__((used)) const char *marker##_use = &marker;
 #else
-/* GNU ld's --gc-sections spares a section whose name begins so. */
+/* --gc-sections spares what a .CRT section points to. This one lies beyond those that the C library calls. */
 #define CUDASHIM_NOTE(type, value)                                                                             \
-    __asm__(".section .rsrc.cu, \"dr\"\n.balign 8\n.long " #type ", " CUDASHIM_TEXT_OF(value) "\n.text");
+    __asm__(".section .cushim, \"dr\"\n.balign 8\n1: .long " #type ", " CUDASHIM_TEXT_OF(value) "\n"           \
+            ".section .CRT$XT_cudashim, \"dr\"\n.balign 8\n.quad 1b\n.text");
 #define CUDASHIM_MARK(marker)                                                                                  \
     extern const char marker __asm__(#marker);                                                                 \
     extern const char *marker##_use __asm__(#marker "_is_wanted");                                             \

@@ -103,7 +103,7 @@ static void read_image(struct arena *arena, const void *base, struct module *mod
                       headers.FileHeader.SizeOfOptionalHeader;
     for (size_t i = 0; i < headers.FileHeader.NumberOfSections && i < MOST_SECTIONS; i++)
         if (read_view(&view, sections + i * sizeof section, &section, sizeof section) &&
-            memcmp(section.Name, ".rsrc.cu", IMAGE_SIZEOF_SHORT_NAME) == 0)
+            memcmp(section.Name, ".cushim", IMAGE_SIZEOF_SHORT_NAME) == 0)
             read_notes(&view, &section, module);
     if (headers.OptionalHeader.NumberOfRvaAndSizes > IMAGE_DIRECTORY_ENTRY_IMPORT)
         read_imports(arena, &view,
