@@ -2,21 +2,9 @@
 #include "cpu/kernel/compiler/compiler.h"
 
 #include "cpu/kernel/compiler/frame.h"
+#include "os/floating_point.h"
 
 #include <string.h>
-
-#if defined(__x86_64__)
-#include <xmmintrin.h>
-
-void set_flushing(bool flushes) {
-    enum { INPUTS_AND_RESULTS = 1 << 6 | 1 << 15 };
-    _mm_setcsr(_MM_MASK_MASK | (flushes ? INPUTS_AND_RESULTS : 0));
-}
-#elif defined(__aarch64__)
-void set_flushing(bool flushes) {
-    __asm__ volatile("msr fpcr, %0" : : "r"((uint64_t)flushes << 24) : "memory");
-}
-#endif
 
 static compiled_function *function_at(const void *entry) {
     return (compiled_function *)(uintptr_t)entry;
@@ -46,10 +34,10 @@ static void start(struct block *block) {
 static enum progress advance(struct block *block) {
     struct frame *frame = block->state;
     if (frame->flushes)
-        set_flushing(true);
+        os_flush_subnormals(true);
     function_at(block->worker->run->engine->code)(frame, NULL);
     if (frame->flushes)
-        set_flushing(false);
+        os_flush_subnormals(false);
     return frame->waiting && !has_faulted(block) ? BLOCK_PAUSED : BLOCK_ENDED;
 }
 

@@ -67,7 +67,4 @@ typedef void compiled_function(struct frame *frame, uint64_t needs[NEED_COUNT]);
 
 extern service_function *const compiled_services[SERVICE_COUNT];
 
-/* Sets whether this thread's arithmetic takes subnormal inputs and results for 0. */
-void set_flushing(bool flushes);
-
 #endif

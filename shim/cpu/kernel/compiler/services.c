@@ -3,6 +3,7 @@
 
 #include "cpu/half.h"
 #include "cpu/kernel/interpreter/interpreter.h"
+#include "os/floating_point.h"
 
 #include <string.h>
 
@@ -172,7 +173,7 @@ static uint64_t element_of(const union row *row, enum type type, uint32_t lane) 
 /* C code expects subnormals to be kept. */
 static void keep_subnormals(const struct frame *frame, bool keep) {
     if (frame->flushes)
-        set_flushing(!keep);
+        os_flush_subnormals(!keep);
 }
 
 static void add_shared_floats(struct addresses addresses, uint32_t lanes, int64_t offset,
