@@ -11,9 +11,8 @@ struct memory_facts {
 };
 struct memory_facts os_memory_facts(void);
 
-/* Zeroed pages, or NULL. */
+/* Zeroed pages that are never given back, or NULL. */
 void *os_map_pages(size_t size);
-void os_unmap_pages(void *base, size_t size);
 
 void os_prefer_huge_pages(void *base, size_t size);
 

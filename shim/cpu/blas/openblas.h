@@ -30,7 +30,8 @@ struct openblas {
 };
 extern struct openblas openblas;
 
-/* Comes before any routine. It may take the loader's lock. False: it has been reported for `function`. */
+/* Comes before any routine. It may take the loader's lock. False: the process is ending, or a fault has been
+ * reported for `function`. */
 bool openblas_start(const char *function);
 
 /* It packs a block of A (under 4 MB) and up to 1,024 rows of B. So that they fit, one call may have no more

@@ -52,6 +52,8 @@ static bool find_routines(void *library, struct openblas *table) {
 }
 
 bool openblas_start(const char *function) {
+    if (os_is_last_thread()) /* it was loaded last, so it has shut down first */
+        return false;
     if (started)
         return true;
     /* Left to itself it starts a thread for each CPU as it loads. */

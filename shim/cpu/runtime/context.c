@@ -104,8 +104,8 @@ size_t runtime_limit(enum cudaLimit limit) {
 }
 
 cudaError_t cudaDeviceReset(void) {
-    if (this_thread()->in_callback)
-        return runtime_result(cudaErrorNotPermitted);
+    if (state_refusal())
+        return runtime_result(state_refusal());
     state_lock();
     stream_await_idle();
     context_clear(&primary_context);

@@ -21,8 +21,8 @@ CUresult driver_result(cudaError_t error) {
 CUresult driver_enter(enum need need) {
     if (!state_initialized())
         return CUDA_ERROR_NOT_INITIALIZED;
-    if (this_thread()->in_callback)
-        return CUDA_ERROR_NOT_PERMITTED;
+    if (state_refusal())
+        return driver_result(state_refusal());
     if (need == NEEDS_CONTEXT && !this_thread()->context)
         return CUDA_ERROR_INVALID_CONTEXT;
     this_thread()->in_driver++;

@@ -5,6 +5,7 @@
 #include "cpu/runtime/capture.h"
 #include "cpu/runtime/staging.h"
 #include "os/floating_point.h"
+#include "os/threads.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -30,6 +31,8 @@ static bool operand_exists(const struct operand *operand) {
 }
 
 enum operation_status operation_run(const struct operation *operation) {
+    if (os_is_last_thread()) /* OpenBLAS has shut down */
+        return OPERATION_FAILED;
     os_float_mode hosts = os_use_default_float_mode();
     enum operation_status status = operation->body(operation->arguments);
     os_set_float_mode(hosts);

@@ -47,11 +47,18 @@ void state_defer(struct deferred *deferred) {
     deferred_jobs = deferred;
 }
 
+cudaError_t state_refusal(void) {
+    /* Work that other threads had begun will never end. */
+    if (os_is_last_thread())
+        return cudaErrorCudartUnloading;
+    return this_thread()->in_callback ? cudaErrorNotPermitted : cudaSuccess;
+}
+
 cudaError_t state_enter(void) {
     state_lock();
-    if (this_thread()->in_callback)
-        return cudaErrorNotPermitted;
-    cudaError_t error = context_bind();
+    cudaError_t error = state_refusal();
+    if (!error)
+        error = context_bind();
     return error ? error : sticky;
 }
 

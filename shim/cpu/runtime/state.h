@@ -13,6 +13,8 @@ void state_unlock(void);
 void state_wait(void);
 void state_wake(void);
 
+/* Why this thread may make no call now, if it may not. Needs no lock. */
+cudaError_t state_refusal(void);
 /* Takes the lock and does runtime_begin's work. */
 cudaError_t state_enter(void);
 /* Drops the lock and does runtime_result's work. */

@@ -50,10 +50,6 @@ void *os_map_pages(size_t size) {
     return map(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
 }
 
-void os_unmap_pages(void *base, size_t size) {
-    munmap(base, size);
-}
-
 void os_prefer_huge_pages(void *base, size_t size) {
     size_t skipped = -(uintptr_t)base % HUGE_PAGE_BYTES;
     if (size >= 2 * HUGE_PAGE_BYTES)

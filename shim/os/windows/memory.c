@@ -23,11 +23,6 @@ void *os_map_pages(size_t size) {
     return VirtualAlloc(NULL, size, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
 }
 
-void os_unmap_pages(void *base, size_t size) {
-    (void)size;
-    VirtualFree(base, 0, MEM_RELEASE);
-}
-
 /* Windows gives large pages only to privileged processes, and only when memory is allocated. */
 void os_prefer_huge_pages(void *base, size_t size) {
     (void)base, (void)size;

@@ -17,3 +17,11 @@ set(list_functions Python3::Interpreter "${module}/list_functions.py" $<TARGET_F
     "${PROJECT_SOURCE_DIR}/docs/cpu-functions.md")
 add_custom_target(update_cpu_functions COMMAND ${list_functions} VERBATIM)
 add_test(NAME cpu_functions_page COMMAND ${list_functions} --check)
+
+if(WIN32)
+  add_library(exit_plugin SHARED exit_plugin.c)
+  target_link_libraries(exit_plugin PRIVATE cudashim nvidia_headers)
+  add_cpu_test(cpu_runtime_exit SOURCES test_exit.c LIBRARIES exit_plugin)
+  set_tests_properties(cpu_runtime_exit PROPERTIES TIMEOUT 60)
+  run_in_cross_builds(cpu_runtime_exit)
+endif()
