@@ -33,6 +33,7 @@ enum { LEVEL_DEFAULT = 2, RELOCATION_PIC = 2, CODE_MODEL_SMALL = 3, RETURN_STATU
     X(void *, GetNextFunction, void *)                                                                       \
     X(int, IsDeclaration, void *)                                                                            \
     X(void, AddTargetDependentFunctionAttr, void *, const char *, const char *)                              \
+    X(void, ParseCommandLineOptions, int, const char *const *, const char *)                                 \
     X(void *, CreatePassBuilderOptions, void)                                                                \
     X(void *, RunPasses, void *, const char *, void *, void *)                                               \
     X(char *, GetErrorMessage, void *)                                                                       \
@@ -94,6 +95,9 @@ static void *aim_at_host(void *module, const char *features) {
 
 struct bytes run_llvm(const struct order *order) {
     open_llvm(order->library);
+    /* The code comes in an order that needs few registers, which the schedulers would spoil. */
+    static const char *const options[] = {"compile", "-enable-misched=false", "-disable-post-ra"};
+    llvm.ParseCommandLineOptions(sizeof options / sizeof *options, options, "");
     void *module = parse(order->module), *machine = aim_at_host(module, order->features), *buffer = NULL;
     void *failure = llvm.RunPasses(module, order->passes, machine, llvm.CreatePassBuilderOptions());
     if (failure)
