@@ -53,10 +53,10 @@ static void compile(void *context) {
 
 /* The length of the text chooses the shape and the processor. */
 static void try_compiling(struct trial *trial, const struct program *program) {
-    static const struct specialization choices[] = {{{THREADS, 1, 1}, 14, "+sse2", false},
-                                                    {{16, 16, 1}, 19, "+avx2,+fma,+f16c", false},
-                                                    {{5, 7, 3}, 19, "+neon", true},
-                                                    {{1024, 1, 1}, 23, "+avx2,+fma,+f16c,+avx512f", false}};
+    static const struct specialization choices[] = {{{THREADS, 1, 1}, "+sse2", false},
+                                                    {{16, 16, 1}, "+avx2,+fma,+f16c", false},
+                                                    {{5, 7, 3}, "+neon", true},
+                                                    {{1024, 1, 1}, "+avx2,+fma,+f16c,+avx512f", false}};
     struct problem problem;
     attempt(compile, &(struct compilation){program, choices[trial->size % LENGTH(choices)], &trial->pool},
             &problem);

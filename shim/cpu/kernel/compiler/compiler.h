@@ -14,7 +14,6 @@ extern const char compiler_passes[];
 
 struct specialization {
     uint32_t shape[3];    /* of a block */
-    uint32_t llvm_major;  /* decides the spelling only */
     const char *features; /* as LLVMGetHostCPUFeatures gives them */
     bool unchecked;       /* a wild access may then end the process */
 };

@@ -51,7 +51,6 @@ const char *question_for(struct arena *arena, const struct program *program, con
                          struct problem *problem) {
     struct writing writing = {.program = program,
                               .specialization = {.shape = {shape[0], shape[1], shape[2]},
-                                                 .llvm_major = cpu_host()->llvm_major,
                                                  .features = features(),
                                                  .unchecked = cpu_host()->kernels.unchecked}};
     const char *question = NULL;
