@@ -9,7 +9,7 @@
 enum { MOST_ARGUMENTS = 20, ROOM = 16 };
 
 /* As many words as any function here takes, in registers and on the stack. */
-#define FOUR(prefix, at) prefix[at], prefix[(at) + 1], prefix[(at) + 2], prefix[(at) + 3]
+#define FOUR(at) words[at], words[(at) + 1], words[(at) + 2], words[(at) + 3]
 #define FOUR_WORDS intptr_t, intptr_t, intptr_t, intptr_t
 typedef int any_function(FOUR_WORDS, FOUR_WORDS, FOUR_WORDS, FOUR_WORDS, FOUR_WORDS);
 
@@ -27,7 +27,7 @@ static int call(void *library, char *text) {
         shown[i] = word[0] == '&' ? number : 0;
         words[i] = word[0] == '&' ? (intptr_t)rooms[i] : *end ? (intptr_t)word : number;
     }
-    printf("%d", function(FOUR(words, 0), FOUR(words, 4), FOUR(words, 8), FOUR(words, 12), FOUR(words, 16)));
+    printf("%d", function(FOUR(0), FOUR(4), FOUR(8), FOUR(12), FOUR(16)));
     for (int i = 0; i < MOST_ARGUMENTS; i++)
         for (long j = 0; j < shown[i] && j < ROOM; j++)
             printf(" %d", rooms[i][j]);
