@@ -1,10 +1,11 @@
 #include "os/thread_word.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stddef.h>
 
 static pthread_key_t key;
-static bool has_key;
+static atomic_bool has_key; /* the loader orders its accesses, but ThreadSanitizer cannot see that */
 
 /* For a host that has used up the keys. */
 static _Thread_local void *spare_word;
