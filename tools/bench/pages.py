@@ -29,7 +29,7 @@ def rounded(value: float, digits: int) -> str:
 
 
 def as_ratio(ratio: float) -> str:
-    return rounded(ratio, 3 if 1 <= ratio < 2 else 2)
+    return rounded(ratio, 3 if 0.995 <= ratio < 2 else 2)
 
 
 def _amount(value: float, unit: str) -> str:
