@@ -155,11 +155,14 @@ static bool is_constant_number(ll_value bits) {
 }
 
 /* A NaN loses, and -0 is below 0. */
-static ll_value extreme(struct ll *ll, bool least, ll_value a, ll_value b) {
+static ll_value extreme(struct writer *w, bool least, ll_value a, ll_value b) {
+    struct ll *ll = w->ll;
     ll_value first = is_constant_number(a) ? b : a, second = is_constant_number(a) ? a : b;
     ll_value x = as_real(ll, first), y = as_real(ll, second);
     if (!is_constant_number(second))
         y = ll_select(ll, ll_compare(ll, "uno", y, y), x, y);
+    else if (!w->plan->is_x86) /* LLVM would use fmaxnm, with which a signalling NaN wins. */
+        x = as_real(ll, ll_select(ll, ll_compare(ll, "uno", x, x), second, first));
     ll_value result = as_bits(ll, ll_select(ll, ll_compare(ll, least ? "olt" : "ogt", x, y), x, y));
     if (is_constant_number(second) && second.bits != (least ? 0 : sign_bit_of(second)))
         return result;
@@ -246,7 +249,7 @@ ll_value compute_real(struct writer *w, const struct instruction *instruction, c
         x[i] = as_real(ll, in[i]);
     switch (op) {
     case OP_MIN:
-    case OP_MAX: return extreme(ll, op == OP_MIN, in[0], in[1]);
+    case OP_MAX: return extreme(w, op == OP_MIN, in[0], in[1]);
     case OP_NEGATE: return ll_with(ll, "xor", in[0], sign_bit_of(in[0]));
     case OP_ABS: return ll_with(ll, "and", in[0], sign_bit_of(in[0]) - 1);
     case OP_COMPARE: return ll_compare(ll, relations[instruction->mode], x[0], x[1]);
