@@ -23,7 +23,7 @@ add_compiled_test(test_kernel_images_compiled 0 test_kernel_images)
 add_executable(test_compiler test_compiler.c ptx_runner.c)
 target_include_directories(test_compiler PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(test_compiler PRIVATE cudashim cudashim_os nvidia_headers PkgConfig::CMOCKA)
-add_compiled_test(test_compiler 21 test_compiler) # its twins, and four more
+add_compiled_test(test_compiler 26 test_compiler) # its twins, and four more
 
 if(NOT WIN32)
   add_executable(test_random_kernels test_random_kernels.c random_kernel.c renaming.c)

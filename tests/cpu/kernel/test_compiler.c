@@ -233,6 +233,30 @@ static void a_warp_may_wait_for_a_later_one(void **state) {
     assert_verdict("compiled by");
 }
 
+/* The first warp's first thread waits, in each of these ways, for the last thread. */
+static void waits_that_do_not_look_like_one_end(void **state) {
+    (void)state;
+    static const char *const waits[] = {
+        "membar.cta; ld.shared.u32 y, [i]; setp.eq.u32 q, y, 0;",
+        "nanosleep.u32 20; ld.shared.u32 y, [i]; setp.eq.u32 q, y, 0;",
+        "bar.warp.sync 1; ld.shared.u32 y, [i]; setp.eq.u32 q, y, 0;",
+        "or.b32 x, y, 1; atom.shared.cas.b32 y, [i], x, 3; setp.ne.u32 q, y, x;",
+        "atom.shared.cas.b32 y, [i], x, 3; setp.ne.u32 q, y, x;",
+    };
+    for (size_t i = 0; i < COUNT(waits); i++) {
+        struct text body = {0};
+        text_format(&body,
+                    CLEAR_FLAG "ld.volatile.shared.u32 x, [i]; or.b32 x, x, 1; mov.u32 y, 0; bar.sync 0;\n"
+                               "setp.eq.u32 q, tx, 127; @q st.volatile.shared.u32 [i], 1;\n"
+                               "setp.ne.u32 q, tx, 0; @q bra over; wait: %s @q bra wait; add.u32 h, h, y;\n"
+                               "over: bar.sync 0;",
+                    waits[i]);
+        run_twins(text_string(&body), 128, 1, edge_integer, 1);
+        assert_verdict("compiled by");
+        text_free(&body);
+    }
+}
+
 static void a_lane_that_waits_for_its_neighbour_is_left_to_the_interpreter(void **state) {
     (void)state;
     run_twins(CLEAR_FLAG "wait: ld.volatile.shared.u32 y, [i]; setp.ne.u32 q, y, tx; @q bra wait;\n"
@@ -277,6 +301,7 @@ int main(int count, char **arguments) {
         cmocka_unit_test(rounds_down_as_expf_does),
         cmocka_unit_test(atomics_give_each_lane_its_turn),
         cmocka_unit_test(a_warp_may_wait_for_a_later_one),
+        cmocka_unit_test(waits_that_do_not_look_like_one_end),
         cmocka_unit_test(a_lane_that_waits_for_its_neighbour_is_left_to_the_interpreter),
         cmocka_unit_test(shuffles_in_branches_that_never_join_are_left_to_the_interpreter),
         cmocka_unit_test(huge_kernels_are_left_to_the_interpreter),

@@ -100,6 +100,7 @@ static void refuse_large_frame(const struct plan *plan) {
 static void make_plan(struct plan *plan) {
     note_features(plan);
     flatten(plan);
+    find_plain_polls(plan);
     form_gangs(plan, WARP_SIZE);
     place_courtesies(plan);
     find_sections(plan);

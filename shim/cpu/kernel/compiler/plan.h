@@ -188,6 +188,7 @@ void place_courtesies(struct plan *plan);
 void refuse_split_meetings(const struct plan *plan);
 
 /* polling.c */
+void find_plain_polls(struct plan *plan);
 void place_rests(struct plan *plan);
 void refuse_waiting_in_warp(const struct plan *plan);
 

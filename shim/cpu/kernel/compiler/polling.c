@@ -11,6 +11,31 @@ static bool is_polled_read(const struct plan *plan, const struct instruction *in
     return false;
 }
 
+/* Code from before volatile was insisted on spins on a plain load, beside a fence, a sleep or a __syncwarp.
+ */
+static bool is_plain_spin(const struct plan *plan, uint32_t latch) {
+    bool fences = false, syncs = false, writes = false;
+    for (uint32_t i = latch; i-- > plan->code[latch].target;) {
+        const struct instruction *at = &plan->code[i];
+        if (at->op == OP_BARRIER || (at->op == OP_BRANCH && at->target <= i))
+            return false;
+        fences |= at->op == OP_FENCE;
+        syncs |= op_is_collective(at->op) && !plan->values[at->out[0]].last_read;
+        writes |= at->op >= OP_STORE && at->op <= OP_COPY && at->space != SPACE_LOCAL;
+    }
+    return fences || (syncs && !writes);
+}
+
+void find_plain_polls(struct plan *plan) {
+    for (uint32_t latch = 0; latch < plan->count; latch++) {
+        const struct instruction *branch = &plan->code[latch];
+        if (branch->op != OP_BRANCH || branch->target > latch || !is_plain_spin(plan, latch))
+            continue;
+        for (struct instruction *at = &plan->code[branch->target]; at < branch; at++)
+            at->polls |= at->op == OP_LOAD && at->space <= SPACE_SHARED;
+    }
+}
+
 /* Marks what depends on a polled read. The last mark stands for all shared and local memory. */
 static const bool *find_polled_values(const struct plan *plan) {
     bool *polled = pool_array(plan->pool, plan->value_count + 1, sizeof *polled);
@@ -34,6 +59,25 @@ static const bool *find_polled_values(const struct plan *plan) {
     return polled;
 }
 
+/* Whether each turn of the loop sets `v` to what the swap last saw, and to nothing else. */
+static bool follows_swap(const struct plan *plan, const struct instruction *swap, uint32_t latch, value v,
+                         int moves) {
+    enum { MOST_MOVES = 4 };
+    const struct instruction *only = NULL;
+    for (uint32_t i = plan->code[latch].target, skippable_to = 0; i < latch; i++) {
+        const struct instruction *at = &plan->code[i];
+        if (at->op == OP_BRANCH && at->target <= latch && at->target > skippable_to)
+            skippable_to = at->target;
+        for (int j = 0; j < MAX_OUTPUTS; j++) {
+            if (at->out[j] == v && (only || i < skippable_to))
+                return false;
+            only = at->out[j] == v ? at : only;
+        }
+    }
+    return only == swap || (only && only->op == OP_MOVE && moves < MOST_MOVES &&
+                            follows_swap(plan, swap, latch, only->in[0], moves + 1));
+}
+
 /* Gives the latch if the instruction starts the end of a loop that only repeats a compare-and-swap with the
  * value last seen, until it succeeds; or else NOWHERE. Such a loop waits for nobody. */
 static uint32_t latch_of_retry(const struct plan *plan, const bool *polled, uint32_t address) {
@@ -48,7 +92,8 @@ static uint32_t latch_of_retry(const struct plan *plan, const bool *polled, uint
     bool reversed = test->in[0] != swap->out[0];
     uint32_t latch = exit + 1 - plan->code;
     bool retries = test->in[reversed] == swap->out[0] && test->in[!reversed] == swap->in[1] &&
-                   exit->target > latch && exit[1].op == OP_BRANCH && exit[1].target <= address;
+                   exit->target > latch && exit[1].op == OP_BRANCH && exit[1].target <= address &&
+                   follows_swap(plan, swap, latch, swap->in[1], 0);
     for (uint32_t i = exit[1].target; retries && i < latch; i++)
         retries = i == address || (!is_polled_read(plan, &plan->code[i]) &&
                                    (plan->code[i].op != OP_BRANCH || plan->code[i].target != latch));
