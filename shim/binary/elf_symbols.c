@@ -135,7 +135,11 @@ bool elf_read_dynamic_symbols(struct arena *arena, const struct image *image, st
         if (ELF64_ST_BIND(table[i].st_info) == STB_LOCAL)
             continue;
         unsigned index = indexes ? indexes[i] & 0x7fff : 0;
-        struct image_symbol symbol = reader.versions[index < ELF_MOST_VERSIONS ? index : 0];
+        /* 0 and 1 mean no version. The loader takes any other on trust, and then crashes only in some
+         * processes. */
+        if (index >= ELF_MOST_VERSIONS || (index > 1 && !reader.versions[index].version))
+            return false;
+        struct image_symbol symbol = reader.versions[index];
         symbol.name = string_at(&reader, table[i].st_name);
         symbol.is_defined = table[i].st_shndx != SHN_UNDEF;
         symbol.is_weak = ELF64_ST_BIND(table[i].st_info) == STB_WEAK;

@@ -1,4 +1,5 @@
 /* What each library is asked in a trial. A function that it lacks is simply not asked. */
+#include "binary/image.h"
 #include "binary/library_name.h"
 #include "discover/helper/helper.h"
 #include "os/files.h"
@@ -154,11 +155,31 @@ static void report_other_modules(char **files, int file_count, bool of_cudnn) {
     }
 }
 
+/* The loader trusts these tables, so damage to them may crash the host and spare this process. The host reads
+ * only those of the main file, to keep a warm start short. */
+static bool has_damaged_symbols(const char *path) {
+    struct arena scratch = {0};
+    struct file file;
+    struct image image;
+    if (os_open(path, &file) != 0)
+        return false;
+    bool is_damaged = image_read(&scratch, (struct input){&file, NULL, file.info.size}, &image) == IMAGE_OK &&
+                      image.format == FORMAT_ELF &&
+                      !image_read_symbols(&scratch, &image, &(struct image_symbols){0});
+    os_close(&file);
+    arena_free(&scratch);
+    return is_damaged;
+}
+
 bool exercise(const char *library, enum trial_kind kind, char **files, int file_count) {
     void *first = NULL, *last = NULL;
     for (int i = 0; i < file_count; i++) {
         struct text error = {0};
         begin_step(arena_format(&arena, "the loading of %s", base_name(files[i])));
+        if (has_damaged_symbols(files[i])) {
+            answer("unloadable", "%s has a damaged symbol table", files[i]);
+            return false;
+        }
         last = os_load(files[i], &error);
         first = first ? first : last;
         if (!last) {
