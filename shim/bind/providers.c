@@ -238,7 +238,7 @@ static void load(struct attempt *attempt) {
         text_add(&attempt->driver_lines, "passed\n");
     } else if (attempt->choice.backend == BACKEND_GPU) {
         verify_origins(attempt);
-    } else if (attempt->choice.backend == BACKEND_CPU) {
+    } else if (attempt->handle) { /* the CPU module */
         bool (*start)(const struct cpu_host *) = os_symbol(attempt->handle, "cudashim_cpu_start");
         if (!start || !start(&host)) {
             attempt->failed_file = attempt->files.items[0];
