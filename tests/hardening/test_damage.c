@@ -1,5 +1,6 @@
 /* Programs started against installs that are damaged at random. HARDENING_STARTS says how many, and
  * HARDENING_SEED where to begin: each start's damage follows from its own number. */
+#include "binary/image.h"
 #include "support/machine.h"
 
 #include <glob.h>
@@ -173,9 +174,33 @@ static void library_that_dies_at_exit_takes_only_the_helper(void **state) {
     assert_falls_back("cpu", "trial-crashed", "(Aborted) during its clean-up at exit");
 }
 
+static void give_a_symbol_an_unknown_version(const char *path) {
+    struct arena arena = {0};
+    struct image image;
+    size_t size = 0;
+    uint64_t offset = 0, length = 0;
+    unsigned char *bytes = (unsigned char *)read_file(path, &size);
+    assert_int_equal(image_read(&arena, (struct input){.memory = bytes, .size = size}, &image), IMAGE_OK);
+    assert_true(image_find_section(&arena, &image, ".gnu.version", &offset, &length));
+    bytes[offset + length - 1] = 2;
+    write_bytes(path, bytes, size);
+    arena_free(&arena);
+}
+
+/* The loader would index its table with it, and whether that crashes depends on the process. */
+static void unknown_version_of_a_symbol_is_not_left_to_chance(void **state) {
+    (void)state;
+    put_all("cuda");
+    give_a_symbol_an_unknown_version("cuda/libcudnn_adv.so.9");
+    assert_falls_back("mixed", "unloadable", "libcudnn_adv.so.9 has a damaged symbol table");
+    give_a_symbol_an_unknown_version("cuda/libcuda.so.1");
+    assert_falls_back("cpu", "damaged-file", "libcuda.so.1");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         MACHINE_TEST(no_start_is_lost),
+        MACHINE_TEST(unknown_version_of_a_symbol_is_not_left_to_chance),
         MACHINE_TEST(library_that_dies_at_exit_takes_only_the_helper),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
