@@ -240,6 +240,10 @@ ll_value compute_real(struct writer *w, const struct instruction *instruction, c
     if ((w->plan->flushes && minds_flushing(instruction)) ||
         (!w->plan->has_fma && (op == OP_MULTIPLY_ADD || op == OP_ROUND)))
         return by_service;
+    /* LLVM takes NEON's vectors through f64, which rounds twice. */
+    if (!w->plan->is_x86 && op == OP_CONVERT && instruction->type == TYPE_F32 &&
+        (instruction->source == TYPE_S64 || instruction->source == TYPE_U64))
+        return by_service;
     if (instruction->rounding && op != OP_ROUND)
         return add_product_rounding_down(w, instruction, in);
     if (instruction->flushes)

@@ -18,13 +18,12 @@
 
 /* What LLVM calls for want of an instruction. */
 #define REAL_IMPORT(X, name) X(name) X(name##f)
-#define IMAGE_IMPORTS(X)                                                                                     \
-    X(memcpy)                                                                                                \
-    X(memmove)                                                                                               \
-    X(memset)                                                                                                \
-    REAL_IMPORT(X, fma)                                                                                      \
-    REAL_IMPORT(X, floor) REAL_IMPORT(X, ceil) REAL_IMPORT(X, trunc) REAL_IMPORT(X, rint)                    \
-        REAL_IMPORT(X, nearbyint) REAL_IMPORT(X, round) REAL_IMPORT(X, fmin) REAL_IMPORT(X, fmax)
+/* clang-format off */
+#define IMAGE_IMPORTS(X) \
+    X(memcpy) X(memmove) X(memset) REAL_IMPORT(X, fma) REAL_IMPORT(X, floor) REAL_IMPORT(X, ceil) \
+    REAL_IMPORT(X, trunc) REAL_IMPORT(X, rint) REAL_IMPORT(X, nearbyint) REAL_IMPORT(X, round) \
+    REAL_IMPORT(X, fmin) REAL_IMPORT(X, fmax)
+/* clang-format on */
 
 /* The helper's file may have been replaced by another release's since the host started. */
 #define IMPORT_WORD(name) " " #name
