@@ -156,6 +156,15 @@ void *dlopen(const char *path, int flags) {
     return library;
 }
 
+/* AddressSanitizer calls this as each thread starts, and aborts if it fails. */
+int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes) {
+    static void *_Atomic real;
+    exemptions++;
+    int error = REAL(pthread_getattr_np)(thread, attributes);
+    exemptions--;
+    return error;
+}
+
 static int open_descriptors(void) {
     int count = 0;
     for (int descriptor = 0; descriptor < DESCRIPTORS_EXAMINED; descriptor++)
