@@ -66,10 +66,10 @@ static size_t convolution(struct test *test) {
             test->expected[i] += test->a[(j / (WINDOW * WINDOW) * SIDE + row) * SIDE + column] *
                                  test->b[i / (OUT * OUT) * CHANNELS * WINDOW * WINDOW + j];
         }
-    cudnnHandle_t handle;
-    cudnnTensorDescriptor_t x, y;
-    cudnnFilterDescriptor_t w;
-    cudnnConvolutionDescriptor_t how;
+    cudnnHandle_t handle = NULL;
+    cudnnTensorDescriptor_t x = NULL, y = NULL;
+    cudnnFilterDescriptor_t w = NULL;
+    cudnnConvolutionDescriptor_t how = NULL;
     (void)(CALL(cudnnCreate, &handle) && CALL(cudnnCreateTensorDescriptor, &x) &&
            CALL(cudnnCreateTensorDescriptor, &y) && CALL(cudnnCreateFilterDescriptor, &w) &&
            CALL(cudnnCreateConvolutionDescriptor, &how) &&
@@ -81,10 +81,17 @@ static size_t convolution(struct test *test) {
            CALL(cudnnSetConvolution2dDescriptor, how, 0, 0, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION,
                 CUDNN_DATA_FLOAT) &&
            CALL(cudnnConvolutionForward, handle, &one, x, test->on_device, w, test->on_device + ROOM, how,
-                CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, NULL, 0, &zero, y, test->on_device + 2 * ROOM) &&
-           CALL(cudnnDestroyConvolutionDescriptor, how) && CALL(cudnnDestroyFilterDescriptor, w) &&
-           CALL(cudnnDestroyTensorDescriptor, y) && CALL(cudnnDestroyTensorDescriptor, x) &&
-           CALL(cudnnDestroy, handle));
+                CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, NULL, 0, &zero, y, test->on_device + 2 * ROOM));
+    if (how)
+        CALL(cudnnDestroyConvolutionDescriptor, how);
+    if (w)
+        CALL(cudnnDestroyFilterDescriptor, w);
+    if (y)
+        CALL(cudnnDestroyTensorDescriptor, y);
+    if (x)
+        CALL(cudnnDestroyTensorDescriptor, x);
+    if (handle)
+        CALL(cudnnDestroy, handle);
     return (size_t)FILTERS * OUT * OUT;
 }
 
@@ -107,8 +114,9 @@ static const char *attempt(struct arena *arena, size_t (*work)(struct test *)) {
         count = work(test);
         CALL(cudaMemcpy, test->result, test->on_device + 2 * ROOM, sizeof test->result,
              cudaMemcpyDeviceToHost);
-        CALL(cudaFree, test->on_device);
     }
+    if (test->on_device)
+        CALL(cudaFree, test->on_device);
     if (test->failed_call)
         return arena_format(arena, "%s gave %d", test->failed_call, test->status);
     for (size_t i = 0; i < count; i++)
