@@ -174,6 +174,13 @@ static void library_that_dies_at_exit_takes_only_the_helper(void **state) {
     assert_falls_back("cpu", "trial-crashed", "(Aborted) during its clean-up at exit");
 }
 
+static void runtime_that_silently_counts_no_device_is_refused(void **state) {
+    (void)state;
+    put_all("cuda");
+    put("cuda", "libcudart.so.13", "devices=0");
+    assert_falls_back("cpu", "start-failed", "cudaGetDeviceCount gave 100");
+}
+
 static void give_a_symbol_an_unknown_version(const char *path) {
     struct arena arena = {0};
     struct image image;
@@ -201,6 +208,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         MACHINE_TEST(no_start_is_lost),
         MACHINE_TEST(unknown_version_of_a_symbol_is_not_left_to_chance),
+        MACHINE_TEST(runtime_that_silently_counts_no_device_is_refused),
         MACHINE_TEST(library_that_dies_at_exit_takes_only_the_helper),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -93,8 +93,11 @@ static void start_driver(void *library, void *driver) {
 static void start_cudart(void *library, void *driver) {
     (void)driver;
     int (*get_count)(int *) = step(library, "cudaGetDeviceCount");
-    if (get_count)
-        succeeded(get_count(&(int){0}));
+    enum { NO_DEVICE = 100 };
+    int count = 1;
+    /* A sound runtime never succeeds with none. */
+    if (get_count && succeeded(get_count(&count)) && count <= 0)
+        succeeded(NO_DEVICE);
 }
 
 /* A GPU that is full, or in exclusive mode, may refuse this process while it serves the host. */
